@@ -1,0 +1,1 @@
+"""The weights that Hearsight trains. MODEL_CARD.md describes each file."""

@@ -1,0 +1,1 @@
+"""Plain signal features: pure functions of arrays."""

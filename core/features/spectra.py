@@ -1,0 +1,99 @@
+"""Spectra of 16 kHz sound. Shapes are (frames, bins).
+
+The values equal librosa's, which the tests check; librosa itself compiles for many seconds on
+its first call.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy import fft
+
+from core.media.sound import RATE
+
+SILENT_PEAK = 1e-4  # About three steps of 16-bit sound.
+_MAX_GAIN = 300.0
+
+
+def is_silent(samples: np.ndarray) -> bool:
+    return bool(np.ptp(samples) < 2 * SILENT_PEAK)
+
+
+def level(samples: np.ndarray) -> np.ndarray:
+    """Bring the peak to a standard level, so that a microphone's gain decides nothing."""
+    centred = samples - samples.mean()
+    return centred * np.float32(0.7 / max(np.abs(centred).max(), 0.7 / _MAX_GAIN))
+
+
+def power_spectrogram(samples: np.ndarray, *, size: int, hop: int) -> np.ndarray:
+    """Centred, Hann-windowed frames: (1 + len(samples) // hop, size // 2 + 1)."""
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, size // 2), size)[::hop]
+    spectrum = fft.rfft(frames * np.hanning(size + 1)[:-1].astype(np.float32))
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def mel_spectrogram(power: np.ndarray, *, bands: int) -> np.ndarray:
+    return power @ _mel_filters(power.shape[1], bands)
+
+
+def decibels(power: np.ndarray, *, range_db: float = 80) -> np.ndarray:
+    levels = 10 * np.log10(np.maximum(power, 1e-10))
+    return np.maximum(levels, levels.max() - range_db)
+
+
+def mfcc(mel: np.ndarray, *, count: int) -> np.ndarray:
+    return fft.dct(decibels(mel), norm="ortho")[:, :count]
+
+
+def chroma(power: np.ndarray) -> np.ndarray:
+    """Energy in the 12 pitch classes from C, relative to each frame's strongest."""
+    energy = power @ _chroma_filters(power.shape[1])
+    return energy / np.maximum(energy.max(axis=1, keepdims=True), 1e-30)
+
+
+def contrast(power: np.ndarray) -> np.ndarray:
+    """Peak over valley, in dB, below 200 Hz and in the six octaves above."""
+    bins = power.shape[1]
+    edges = [0, *(int(200 * 2**octave / RATE * 2 * (bins - 1)) for octave in range(6)), bins]
+    peaks, valleys = [], []
+    for low, high in zip(edges, edges[1:], strict=False):
+        band = np.sqrt(np.sort(power[:, low:high]))
+        extreme = max(1, round(0.02 * (min(high + 1, bins) - low)))
+        peaks.append(band[:, -extreme:].mean(axis=1))
+        valleys.append(band[:, :extreme].mean(axis=1))
+    return decibels(np.stack(peaks, axis=1)) - decibels(np.stack(valleys, axis=1))
+
+
+def timbre(samples: np.ndarray) -> np.ndarray:
+    """The violence paper's 187 features: mean MFCCs (40), chroma, mel (128) and contrast."""
+    power = power_spectrogram(samples, size=2048, hop=512)
+    mel = mel_spectrogram(power, bands=128)
+    return np.hstack([mfcc(mel, count=40), chroma(power), mel, contrast(power)]).mean(axis=0)
+
+
+def mel_edges_hz(bands: int) -> np.ndarray:
+    """Slaney's scale, linear up to 1 kHz. Band i peaks at edge i + 1."""
+    step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / step, bands + 2)
+    return np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
+
+
+@cache
+def _mel_filters(bins: int, bands: int) -> np.ndarray:
+    hertz = np.linspace(0, RATE / 2, bins)
+    triples = np.lib.stride_tricks.sliding_window_view(mel_edges_hz(bands), 3)
+    triangles = [np.interp(hertz, edges, [0, 2 / np.ptp(edges), 0]) for edges in triples]
+    return np.stack(triangles, axis=1).astype(np.float32)
+
+
+@cache
+def _chroma_filters(bins: int) -> np.ndarray:
+    """A bell around each pitch class, strongest in the octaves near 880 Hz."""
+    semitones = 12 * np.log2(np.arange(1, bins + 1) * RATE / 2 / (bins - 1) / 27.5)
+    semitones = np.insert(semitones, 0, semitones[0] - 18)
+    widths = np.maximum(np.diff(semitones), 1)[:, None]
+    semitones = semitones[:-1, None]
+    distance = (semitones - np.arange(3, 15) + 6) % 12 - 6
+    bells = np.exp(-2 * (distance / widths) ** 2)
+    bells /= np.linalg.norm(bells, axis=1, keepdims=True)
+    return (bells * np.exp(-((semitones / 12 - 5) ** 2) / 8)).astype(np.float32)

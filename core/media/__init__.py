@@ -1,0 +1,1 @@
+"""Files and streams as timed frames and 16 kHz sound."""

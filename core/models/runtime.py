@@ -1,0 +1,195 @@
+"""Runs any network behind one interface: OpenVINO on a CPU, PyTorch on a GPU."""
+
+import hashlib
+import importlib
+import logging
+import shutil
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from core import __version__
+from core.errors import ModelError
+from core.models.catalogue import HubModel
+from core.settings import Settings
+
+log = logging.getLogger(__name__)
+Forward = Callable[..., tuple[np.ndarray, ...]]
+# Transformers patches PyTorch for the whole process while it builds a model.
+_BUILDING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """How to build one network."""
+
+    title: str
+    graph: str  # `module.Class` in `core.models.graphs`.
+    source: HubModel | None = None  # None where a Python package holds the weights.
+    checkpoint: str | None = None  # Our own weights, merged into the source's.
+    int8: bool = False  # For networks that wait on memory, not on arithmetic.
+    bfloat16: bool = False  # Where the processor has it.
+
+
+class Runtime:
+    """Hands out networks, one of each, and finds checkpoints."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._networks: dict[Blueprint, Network] = {}
+
+    def network(self, blueprint: Blueprint) -> "Network":
+        return self._networks.setdefault(blueprint, Network(blueprint, self))
+
+    def checkpoint(self, name: str) -> Path:
+        """The user's own file of this name, or else the shipped one."""
+        if self.settings.checkpoints and (own := self.settings.checkpoints / name).exists():
+            return own
+        return Path(str(resources.files("checkpoints") / name))
+
+    def describe(self, task: str) -> str:
+        """Whose checkpoints serve a task, for the result."""
+        own = self.settings.checkpoints and (self.settings.checkpoints / task).exists()
+        return f"hearsight/{task}@{'own' if own else __version__}"
+
+    @cached_property
+    def torch_device(self) -> str | None:
+        """Where PyTorch runs the networks, or None when OpenVINO does."""
+        choice = self.settings.runtime
+        # Importing PyTorch takes seconds, so it is asked only where a driver is installed.
+        if choice == "openvino" or (choice == "auto" and not shutil.which("nvidia-smi")):
+            return None
+        import torch
+
+        if torch.cuda.is_available():
+            return "cuda"
+        return "cpu" if choice == "torch" else None
+
+
+class Network:
+    """Arrays in, arrays out. It loads on first use and is safe to share between threads."""
+
+    def __init__(self, blueprint: Blueprint, runtime: Runtime) -> None:
+        self.blueprint = blueprint
+        self._runtime = runtime
+        self._forward: Forward | None = None
+        self._activity: str | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+        forward = self.load()
+        with self._lock:
+            return forward(*inputs)
+
+    @property
+    def state(self) -> str:
+        if self._forward:
+            return "loaded"
+        if self._activity:
+            return self._activity
+        if self.blueprint.source and not self.blueprint.source.is_downloaded():
+            return "not downloaded"
+        return "ready" if self._runtime.torch_device or self._file.exists() else "not converted"
+
+    def load(self) -> Forward:
+        with self._lock:
+            if self._forward is None:
+                try:
+                    if self.blueprint.source and not self.blueprint.source.is_downloaded():
+                        self._announce("downloading")
+                        self.blueprint.source.folder()
+                    device = self._runtime.torch_device
+                    self._forward = self._on_torch(device) if device else self._on_openvino()
+                except OSError as error:
+                    raise ModelError(
+                        f"{self.blueprint.title} could not be prepared: {error}. "
+                        "Set HEARSIGHT_HOME to a writable folder with 1 GB free."
+                    ) from error
+                finally:
+                    self._activity = None
+            return self._forward
+
+    def _announce(self, activity: str) -> None:
+        self._activity = activity
+        log.info("%s: %s, needed only once", self.blueprint.title, activity)
+
+    @cached_property
+    def _file(self) -> Path:
+        """The converted network, named after everything that it was made from."""
+        blueprint = self.blueprint
+        code = resources.files("core.models.graphs") / f"{blueprint.graph.split('.')[0]}.py"
+        digest = hashlib.sha256(code.read_bytes())
+        digest.update(f"{blueprint} {metadata.version('openvino')}".encode())
+        if blueprint.checkpoint:
+            digest.update(self._runtime.checkpoint(blueprint.checkpoint).read_bytes())
+        name = f"{blueprint.graph}-{digest.hexdigest()[:12]}"
+        return self._runtime.settings.home / "models" / name / "network.xml"
+
+    def _build(self) -> Any:
+        blueprint = self.blueprint
+        module, name = blueprint.graph.split(".")
+        paths = [blueprint.source.folder()] if blueprint.source else []
+        if blueprint.checkpoint:
+            paths.append(self._runtime.checkpoint(blueprint.checkpoint))
+        with _BUILDING:
+            graph = getattr(importlib.import_module(f"core.models.graphs.{module}"), name)
+            return graph(*paths).eval().requires_grad_(False)
+
+    def _on_torch(self, device: str) -> Forward:
+        import torch
+
+        self._activity = "loading"
+        graph = self._build().to(device)
+
+        def forward(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+            outputs = graph(*(torch.tensor(array, device=device) for array in inputs))
+            return tuple(output.cpu().numpy() for output in outputs)
+
+        return forward
+
+    def _on_openvino(self) -> Forward:
+        core = _openvino().Core()
+        native = self.blueprint.bfloat16 and "BF16" in core.get_property(
+            "CPU", "OPTIMIZATION_CAPABILITIES"
+        )
+        options = {
+            "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
+            "INFERENCE_NUM_THREADS": self._runtime.settings.threads,
+            "ENABLE_CPU_PINNING": False,
+        }
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._file.with_suffix(".lock")):
+            try:
+                model = core.read_model(self._file)
+            except RuntimeError:  # Not converted yet, or damaged since.
+                self._announce("converting")
+                self._convert()
+                model = core.read_model(self._file)
+        self._activity = "loading"
+        request = core.compile_model(model, "CPU", options).create_infer_request()
+        return lambda *inputs: request.infer(inputs, share_inputs=True).to_tuple()
+
+    def _convert(self) -> None:
+        openvino = _openvino()
+        from core.models.graphs.export import to_openvino
+
+        draft = self._file.with_stem("draft")
+        openvino.save_model(to_openvino(self._build(), int8=self.blueprint.int8), draft)
+        # The description goes last, so an interrupted conversion leaves no network behind.
+        for suffix in (".bin", ".xml"):
+            draft.with_suffix(suffix).replace(self._file.with_suffix(suffix))
+
+
+@cache
+def _openvino() -> Any:
+    # With its telemetry package hidden, OpenVINO and NNCF use their own silent stand-ins.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    return importlib.import_module("openvino")

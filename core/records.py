@@ -1,0 +1,19 @@
+"""What all results have in common."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Record:
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON types, exactly as `--json` prints it."""
+        return json.loads(json.dumps(asdict(self)))
+
+
+def clock(seconds: float) -> str:
+    """A position in a recording as players show it: 0:07, 12:30 or 1:02:03."""
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
