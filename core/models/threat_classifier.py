@@ -11,12 +11,9 @@ from tokenizers import Tokenizer
 from core.models.catalogue import ROBERTA
 from core.models.runtime import Blueprint, Runtime
 
+LANGUAGE = "violence/language.safetensors"
 THREAT_CLASSIFIER = Blueprint(
-    "Language classifier",
-    "roberta.ThreatClassifier",
-    ROBERTA,
-    "violence/language.safetensors",
-    int8=True,
+    "Language classifier", "roberta.ThreatClassifier", ROBERTA, LANGUAGE, int8=True
 )
 _BATCH = 16
 

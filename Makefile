@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Without an NVIDIA driver, prefer PyTorch's CPU build to several gigabytes of CUDA.
+CPU_TORCH := --index-url https://download.pytorch.org/whl/cpu --retries 0 --timeout 10
+
+.PHONY: setup run test lint
+
+setup: .venv/.app
+
+run: .venv/.app
+	$(BIN)/python app.py
+
+test: .venv/.dev
+	$(BIN)/hearsight models --fetch
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.app: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	@command -v nvidia-smi >/dev/null || $(BIN)/pip install -q --no-deps $(CPU_TORCH) torch 2>/dev/null \
+		|| echo "No CPU build of PyTorch was found, so the standard one is used."
+	$(BIN)/pip install -e .
+	@touch $@
+
+.venv/.dev: .venv/.app
+	$(BIN)/pip install -e ".[dev]"
+	@touch $@

@@ -1,0 +1,72 @@
+"""Labelled sound clips, from manifests or from a folder per class."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from core.errors import InputError
+
+FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Clip:
+    path: Path
+    label: str
+    group: str  # Clips that share a speaker or a recording stay on one side of every split.
+    source: str
+    collection: str
+    transcript: str = ""
+
+    @property
+    def fold(self) -> int:
+        return fold_of(self.group)
+
+
+def fold_of(group: str) -> int:
+    return zlib.crc32(group.encode()) % FOLDS
+
+
+def read_manifest(folder: Path, split: str) -> pd.DataFrame:
+    """One split's rows, with each file's `path`."""
+    file = folder / "manifest.csv"
+    if not file.exists():
+        raise InputError(f"{file} does not exist. docs/training.md describes the data folder.")
+    table = pd.read_csv(file, keep_default_na=False, dtype=str)
+    if missing := {"file", "label", "group", "source", "split"} - set(table):
+        raise InputError(f"{file} lacks these columns: {', '.join(sorted(missing))}.")
+    table = table[table.split == split].reset_index(drop=True)
+    return table.assign(path=[folder / name for name in table.file])
+
+
+def listed_clips(data: Path, collection: str, split: str, where: str = "file != ''") -> list[Clip]:
+    """The clips of `data/collection` that match `where`; none if there is no such folder."""
+    if not (data / collection).is_dir():
+        return []
+    return [
+        Clip(row.path, row.label, row.group, row.source, collection, getattr(row, "transcript", ""))
+        for row in read_manifest(data / collection, split).query(where).itertuples()
+    ]
+
+
+def class_folder(folder: Path, split: str) -> pd.DataFrame:
+    """A manifest of one class's files. A subfolder is one group; every fifth group is for testing."""
+    files = [
+        file.relative_to(folder)
+        for file in sorted(folder.rglob("[!.]*"))
+        if file.is_file() and file.name.lower() not in ("thumbs.db", "desktop.ini")
+    ]
+    groups = sorted({file.parts[0] for file in files}, key=lambda name: zlib.crc32(name.encode()))
+    if len(groups) < 10:
+        raise InputError(
+            f"{folder} holds {len(groups)} recordings or subfolders. Each class needs at least 10."
+        )
+    tested = set(groups[::5])
+    rows = [
+        (folder / file, folder.name, f"{folder.name}/{file.parts[0]}", "own")
+        for file in files
+        if (file.parts[0] in tested) == (split == "test")
+    ]
+    return pd.DataFrame(rows, columns=["path", "label", "group", "source"])

@@ -1,0 +1,69 @@
+"""Fitting the small networks that sit on an embedding."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from core.models.head import Head
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+Loss = Callable[[Tensor, Tensor], Tensor]
+
+
+def mixed_precision() -> torch.autocast:
+    """Use bfloat16 only where it is native; emulated, it is many times slower."""
+    native = torch.cuda.is_bf16_supported() if DEVICE == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(DEVICE, torch.bfloat16, enabled=native)
+
+
+def fit_head(
+    features: np.ndarray,
+    targets: np.ndarray,
+    labels: Sequence[str],
+    *,
+    weights: np.ndarray | None = None,
+    hidden: Sequence[int] = (256,),
+    epochs: int = 10,
+    rate: float = 1e-3,
+    decay: float = 0.1,
+    dropout: float = 0.3,
+    noise: float = 0.0,
+    loss: Loss | None = None,
+) -> Head:
+    """Fit on standardised features. `targets` index `labels`, or are whatever `loss` takes.
+
+    `weights` say how often each row is drawn. `noise` is the share of inputs dropped per batch.
+    """
+    torch.manual_seed(0)
+    sample = features[:: 1 + len(features) // 8000].astype(np.float32)
+    centre, scale = sample.mean(axis=0), sample.std(axis=0) + 1e-3
+    inputs = torch.tensor(features, dtype=torch.float16, device=DEVICE)
+    inputs.sub_(torch.tensor(centre, device=DEVICE)).div_(torch.tensor(scale, device=DEVICE))
+    wanted = torch.tensor(targets, device=DEVICE)
+    sizes = [features.shape[1], *hidden, len(labels)]
+    linears = [nn.Linear(*pair) for pair in pairwise(sizes)]
+    between = [part for linear in linears[:-1] for part in (linear, nn.ReLU(), nn.Dropout(dropout))]
+    network = nn.Sequential(*between, linears[-1]).to(DEVICE)
+
+    batch = int(np.clip(len(features) // 40, 16, 256))
+    steps = epochs * -(-len(features) // batch)
+    odds = torch.ones(len(features)) if weights is None else torch.tensor(weights)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.15)
+    loss = loss or nn.CrossEntropyLoss(label_smoothing=0.02)
+    for rows in torch.multinomial(odds, steps * batch, replacement=True).split(batch):
+        kept = nn.functional.dropout(torch.ones(sizes[0], device=DEVICE), noise)
+        with mixed_precision():
+            logits = network(inputs[rows] * kept)
+        loss(logits.float(), wanted[rows]).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+    layers = tuple(
+        (linear.weight.detach().cpu().numpy().T, linear.bias.detach().cpu().numpy())
+        for linear in linears
+    )
+    return Head(tuple(labels), centre, scale, layers)

@@ -1,0 +1,75 @@
+"""Running composed windows through the pretrained networks, once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from rich.progress import track
+
+from core.features.spectra import timbre
+from core.models.catalogue import WHISPER
+from core.models.listener import Listener
+from core.models.runtime import Runtime
+from core.models.sound_encoder import Embedding
+from core.training.cache import cached
+from core.training.clips import Clip
+from core.training.mixing import Mix, alone, medleys
+from core.training.progress import CONSOLE
+
+
+@dataclass(frozen=True)
+class Observation:
+    parts: tuple[Clip, ...]
+    energy: np.ndarray  # (parts, blocks)
+    composed: bool
+    embedding: Embedding
+    timbre: np.ndarray
+    text: str | None  # None where the window was not transcribed.
+
+    @property
+    def fold(self) -> int:
+        return self.parts[0].fold
+
+    def presence(self, spans: Sequence[slice]) -> tuple[np.ndarray, np.ndarray]:
+        """(spans, parts) twice: each part's energy against its best span, and against the rest."""
+        energy = np.stack([self.energy[:, span].sum(axis=1) for span in spans]) + 1e-12
+        return energy / energy.max(axis=0), energy / energy.sum(axis=1, keepdims=True)
+
+
+def observe(
+    runtime: Runtime,
+    clips: Sequence[Clip],
+    *,
+    seed: int | None = None,
+    backgrounds: Sequence[Clip] = (),
+    words: bool = False,
+) -> list[Observation]:
+    """The clips as they are or, given a seed, composed into medleys."""
+
+    def compute() -> list[Observation]:
+        mixes = alone(clips) if seed is None else medleys(clips, backgrounds, seed)
+        title = f"Listening to {len(clips)} clips" + ("" if seed is None else " in medleys")
+        return list(track(_observe(runtime, mixes, seed is not None, words), title, console=CONSOLE))
+
+    recipe = WHISPER, list(clips), list(backgrounds), seed, words
+    return cached(runtime.settings, recipe, (clip.path for clip in clips), compute)
+
+
+def _observe(
+    runtime: Runtime, mixes: Iterator[Mix], composed: bool, words: bool
+) -> Iterator[Observation]:
+    listener = Listener(runtime)
+    while batch := list(islice(mixes, 24)):
+        hearings = listener.hear([mix.samples for mix in batch], words=words)
+        for mix, hearing in zip(batch, hearings, strict=True):
+            if hearing:
+                text = hearing.speech.text if hearing.speech else ""
+                yield Observation(
+                    mix.parts,
+                    mix.energy,
+                    composed,
+                    hearing.embedding.compact(),
+                    timbre(hearing.samples),
+                    text if words else None,
+                )

@@ -1,0 +1,63 @@
+"""The windows that the acoustic branch and the fusion are fitted on."""
+
+from pathlib import Path
+
+from core.models.runtime import Runtime
+from core.taxonomy import VIOLENT_SOUNDS
+from core.training.clips import Clip
+from core.training.observing import Observation, observe
+from core.training.synthesis import VOICES, noise_clips, spoken_clips
+from core.training.texts import written_sentences
+from core.training.violence.corpus import everyday_clips, recorded_clips, sound_class
+
+# Few in the data, and the likeliest false alarms.
+LOOK_ALIKES = (
+    "laughter",
+    "laughing",
+    "cheering_applause",
+    "children_playing",
+    "coughing",
+    "music_vocal",
+    "music_instrumental",
+    "street_music",
+)
+PASSES = 3
+
+
+def recorded_windows(runtime: Runtime, data: Path) -> list[Observation]:
+    """Every training clip as it is, and then several times in medleys."""
+    clips = recorded_clips(data, "train")
+    everyday = everyday_clips(data) + noise_clips(runtime.settings.home / "cache" / "noise")
+    scarce = [clip for clip in clips if sound_class(clip) in (*VIOLENT_SOUNDS, *LOOK_ALIKES)]
+    voices = [clip for clip in clips if clip.collection == "voices"]
+    # Hearing each of these in every pass would double the time and add little.
+    others = sorted({*clips, *everyday} - {*voices, *scarce}, key=lambda clip: clip.path)
+    windows = observe(runtime, clips + everyday, words=True)
+    for seed in range(PASSES):
+        windows += observe(
+            runtime,
+            voices + scarce * 2 + others[seed % 2 :: 2],
+            seed=seed,
+            backgrounds=_backgrounds(everyday),
+            words=seed == 0,
+        )
+    return windows
+
+
+def spoken_windows(runtime: Runtime, data: Path, sentences: int) -> list[Observation]:
+    """Threats and harmless sentences that the language classifier was not fitted on.
+
+    They are spoken by a synthesiser, alone and then among real voices, sounds and noise.
+    """
+    held_out = written_sentences("train").query("held_out").sample(frac=1, random_state=0)
+    folder = runtime.settings.home / "cache" / "speech"
+    spoken = spoken_clips(held_out[:sentences], VOICES["train"], folder)
+    company = recorded_clips(data, "train")[::12]
+    backgrounds = _backgrounds(everyday_clips(data))
+    return observe(runtime, spoken, words=True) + observe(
+        runtime, spoken + company, seed=0, backgrounds=backgrounds, words=True
+    )
+
+
+def _backgrounds(everyday: list[Clip]) -> list[Clip]:
+    return [clip for clip in everyday if clip.label in ("ambience", "machine")]

@@ -1,0 +1,85 @@
+"""Scoring a stream of sound, window by window."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from core.features.spectra import timbre
+from core.media.windows import Excerpt, Windower
+from core.models.listener import Hearing, Listener
+from core.models.runtime import Runtime
+from core.models.sound_encoder import WINDOW_S
+from core.violence.acoustic import AcousticBranch
+from core.violence.fusion import FUSION, Fusion, fusion_inputs, without_words
+from core.violence.language import LanguageBranch
+from core.violence.result import Window
+
+HOP_S = 6.0  # Anything up to 4 s long is whole in some window.
+_SILENCE = {"acoustic": 0.0, "language": None, "voice": 0.0, "sound": 0.0, "forest": 0.0}
+
+
+class Scorer:
+    """The branches and their fusion. It keeps nothing between calls, so streams share one."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.language = LanguageBranch(runtime)
+
+    @cached_property
+    def acoustic(self) -> AcousticBranch:
+        return AcousticBranch.load(self.runtime.checkpoint)
+
+    @cached_property
+    def fusion(self) -> Fusion:
+        return Fusion.load(self.runtime.checkpoint(FUSION))
+
+    def score(self, excerpt: Excerpt, hearing: Hearing | None) -> Window:
+        if hearing is None:
+            return Window(excerpt.start_s, excerpt.end_s, 0.0, dict(_SILENCE))
+        text = hearing.speech.text if hearing.speech else ""
+        (language,) = self.language.score([text])
+        heard = self.acoustic.score(hearing.embedding, timbre(hearing.samples))
+        inputs = fusion_inputs([heard], [language])
+        fused, acoustic = self.fusion.probabilities(np.vstack([inputs, without_words(inputs)]))
+        return Window(
+            excerpt.start_s,
+            excerpt.end_s,
+            float(fused),
+            {
+                "acoustic": float(acoustic),
+                "language": language,
+                "voice": heard.voice,
+                "sound": heard.sound,
+                "forest": heard.forest,
+            },
+            transcript=text,
+            language=hearing.speech.language if hearing.speech else None,
+            threats=self.language.threatening_parts(text) if (language or 0) >= 0.5 else (),
+            sound=heard.heard,
+        )
+
+
+class ViolenceAnalyser:
+    """One stream. `batch` windows are transcribed together, which is faster but waits for them."""
+
+    def __init__(self, scorer: Scorer, *, batch: int = 1) -> None:
+        self.listener = Listener(scorer.runtime)
+        self._scorer = scorer
+        self._batch = batch
+        self._windower = Windower(window_s=WINDOW_S, hop_s=HOP_S)
+        self._waiting: list[Excerpt] = []
+
+    def feed(self, samples: np.ndarray) -> Iterator[Window]:
+        self._waiting += self._windower.feed(samples)
+        if len(self._waiting) >= self._batch:
+            yield from self._score_waiting()
+
+    def finish(self) -> Iterator[Window]:
+        self._waiting += self._windower.finish()
+        yield from self._score_waiting()
+
+    def _score_waiting(self) -> Iterator[Window]:
+        excerpts, self._waiting = self._waiting, []
+        hearings = self.listener.hear([excerpt.samples for excerpt in excerpts])
+        yield from map(self._scorer.score, excerpts, hearings)

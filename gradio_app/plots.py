@@ -1,0 +1,125 @@
+"""Plots as HTML: they draw at once, follow the theme and fit a phone. All text is escaped here."""
+
+import base64
+import io
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from core.records import Record, clock
+
+_HEAT = np.array([(8, 10, 28), (50, 22, 105), (160, 45, 115), (245, 120, 70), (252, 245, 180)])
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    value: float | None
+    style: str = ""  # CSS classes.
+    missing: str = ""  # Shown in place of a value of None.
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start_s: float
+    end_s: float
+    title: str
+    height: float = 1.0
+    style: str = ""
+    text: str = ""
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no model can promise."""
+    if probability < 0.005:
+        return "<1%"
+    return ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+def section(title: str, body: str) -> str:
+    return f"<section><h3>{escape(title)}</h3>{body}</section>"
+
+
+def banner(style: str, headline: str, detail: str, figure: str = "") -> str:
+    return (
+        f'<div class="verdict {style}" role="status"><div><h2>{escape(headline)}</h2>'
+        f"<p>{escape(detail)}</p></div><strong>{escape(figure)}</strong></div>"
+    )
+
+
+def notices(texts: Iterable[str]) -> str:
+    return "".join(f'<p class="notice">{escape(text)}</p>' for text in texts)
+
+
+def bar_plot(bars: Iterable[Bar], *, threshold: float | None = None) -> str:
+    line = "" if threshold is None else f'<b style="left:{threshold:.1%}"></b>'
+    rows = []
+    for bar in bars:
+        if bar.value is None:
+            track, figure = f"<em>{escape(bar.missing)}</em>", ""
+        else:
+            track, figure = f'<i style="width:{bar.value:.1%}"></i>{line}', percent(bar.value)
+        rows.append(
+            f'<div class="bar {bar.style}"><span>{escape(bar.name)}</span>'
+            f'<div class="track">{track}</div><span>{escape(figure)}</span></div>'
+        )
+    return f'<div class="bars">{"".join(rows)}</div>'
+
+
+def picture(pixels: np.ndarray, description: str, style: str = "") -> str:
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=85)
+    source = _data_url("image/jpeg", encoded.getvalue())
+    return f'<img class="{style}" src="{source}" alt="{escape(description)}">'
+
+
+def spectrogram(levels: np.ndarray, description: str = "Mel spectrogram") -> str:
+    """`levels` is (time, frequency)."""
+    scaled = (levels - levels.min()) / (np.ptp(levels) or 1) * (len(_HEAT) - 1)
+    channels = [np.interp(scaled.T[::-1], range(len(_HEAT)), ramp) for ramp in _HEAT.T]
+    image = picture(np.stack(channels, axis=-1).astype(np.uint8), description)
+    return f'<div class="spectrogram">{image}<span>8 kHz</span><span>0</span></div>'
+
+
+def timeline(
+    stretches: Iterable[Stretch], duration_s: float, *, threshold: float | None = None
+) -> str:
+    marks = "".join(
+        f'<button class="{s.style}" data-seek="{s.start_s:.2f}" title="{escape(s.title)}" '
+        f'style="left:{s.start_s / duration_s:.3%};width:{(s.end_s - s.start_s) / duration_s:.3%};'
+        f'height:{s.height:.1%}">{escape(s.text)}</button>'
+        for s in stretches
+    )
+    line = "" if threshold is None else f'<b style="bottom:{threshold:.1%}"></b>'
+    return f'<div class="timeline">{marks}{line}</div>'
+
+
+def time_axis(duration_s: float) -> str:
+    ticks = (
+        clock(time) if duration_s >= 20 else f"{time:.1f} s" for time in np.linspace(0, duration_s, 5)
+    )
+    return f'<div class="axis">{"".join(f"<span>{tick}</span>" for tick in ticks)}</div>'
+
+
+def player(path: str, tag: str = "audio") -> str:
+    """Plays a file in Gradio's cache."""
+    return f'<{tag} controls preload="metadata" src="gradio_api/file={quote(path)}"></{tag}>'
+
+
+def download(result: Record, path: str) -> str:
+    """The result as `--json` prints it, held in the page so that nothing is left on the server."""
+    content = json.dumps({"file": Path(path).name, **result.to_dict()}, indent=2).encode()
+    return (
+        f'<a class="download" download="{escape(Path(path).stem)}.json" '
+        f'href="{_data_url("application/json", content)}">Download JSON</a>'
+    )
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

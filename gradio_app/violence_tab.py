@@ -1,0 +1,87 @@
+"""The first tab: is this violent?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gradio as gr
+
+from core import Engine, HearsightError
+from core.violence.result import ViolenceResult
+from core.violence.verdict import with_threshold
+from gradio_app import plots, violence_view, widgets
+from gradio_app.widgets import PRIVATE
+
+_EXAMPLES = {
+    "Calm threat": "calm-threat.ogg",
+    "Figure of speech": "figure-of-speech.ogg",
+    "Plea amid talk": "plea-amid-talk.ogg",
+}
+_EMPTY = widgets.placeholder("Upload a clip, record one, or try an example.")
+_CAUTION = (
+    "This is a screening aid for a person to review, not proof of what happened. "
+    "It can miss violence, and it can raise false alarms."
+)
+
+
+@dataclass(frozen=True)
+class _Analysed:
+    """Kept per visitor, so that moving the threshold runs no network."""
+
+    result: ViolenceResult
+    path: str
+    spectrogram: str
+
+
+def _show(analysed: _Analysed | None, threshold: float) -> Any:
+    if analysed is None:
+        return gr.skip()
+    result = with_threshold(analysed.result, threshold)
+    return violence_view.render(result, analysed.path, analysed.spectrogram)
+
+
+def build(engine: Engine) -> None:
+    def check(
+        path: str | None,
+        threshold: float,
+        progress: Any = gr.Progress(),  # noqa: B008
+    ) -> tuple[_Analysed | None, str]:
+        if not path:
+            return None, _EMPTY
+        try:
+            result = engine.check_violence(path, progress=widgets.reporter(progress))
+            analysed = _Analysed(result, path, plots.spectrogram(engine.spectrogram(path)))
+        except HearsightError as error:
+            return None, widgets.failure(error)
+        return analysed, _show(analysed, threshold)
+
+    analysed = gr.State()
+    default = engine.settings.violence_threshold
+    with gr.Row():
+        with gr.Column(scale=2, min_width=300):
+            upload = gr.File(label="Audio or video file", height=150, elem_id="violence-upload")
+            microphone = gr.Audio(
+                sources=["microphone"],
+                type="filepath",
+                label="Or record",
+                editable=False,
+                buttons=[],
+                elem_id="violence-microphone",
+            )
+            examples = widgets.example_buttons(_EXAMPLES, upload)
+            threshold = gr.Slider(
+                min(0.05, default),
+                max(0.95, default),
+                default,
+                step=0.01,
+                label="Threshold",
+                info="Lower catches more, with more false alarms.",
+            )
+        with gr.Column(scale=3, min_width=300):
+            output = gr.HTML(_EMPTY, padding=False, elem_id="violence-result")
+            gr.HTML(f'<p class="quiet">{_CAUTION}</p>', padding=False)
+
+    for trigger in (upload.upload, upload.clear, *examples):
+        trigger(check, [upload, threshold], [analysed, output], **PRIVATE)
+    for trigger in (microphone.stop_recording, microphone.clear):
+        trigger(check, [microphone, threshold], [analysed, output], **PRIVATE)
+    threshold.change(_show, [analysed, threshold], output, show_progress="hidden", **PRIVATE)

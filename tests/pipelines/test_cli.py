@@ -1,0 +1,59 @@
+import json
+import shutil
+
+from typer.testing import CliRunner
+
+from core import Engine
+from core.cli import app
+from core.settings import Settings
+from core.training.clips import listed_clips
+from tests.media import HARMLESS, THREAT
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_json_is_the_engines_result_and_a_bad_file_stops_nothing(engine, tmp_path):
+    (tmp_path / "empty.wav").touch()
+    done = run("violence", tmp_path / "empty.wav", THREAT, "--json")
+    refused, result = lines(done)
+    assert done.exit_code == 1
+    assert "is empty" in refused["error"] and "violent" not in refused
+    assert result == {"file": str(THREAT), **engine.check_violence(THREAT).to_dict()}
+
+
+def test_plain_output_gives_the_verdict_and_the_transcript():
+    done = run("violence", HARMLESS)
+    assert done.exit_code == 0
+    assert ": not violent (" in done.stdout and "Transcript: That hill" in done.stdout
+
+
+def test_models_are_listed_with_their_state(engine):
+    engine.load()
+    assert {row["state"] for row in lines(run("models", "--json"))} == {"ready"}
+
+
+def test_a_folder_without_classes_is_explained(tmp_path):
+    done = run("train", "violence", "--data", tmp_path)
+    assert done.exit_code == 1 and "needs a `violent` and a `non_violent` folder" in done.stderr
+
+
+def test_training_on_a_folder_per_class_learns_the_users_meaning(data, tmp_path, monkeypatch):
+    """To this user, sirens are violent."""
+    for name, label in [("violent", "siren"), ("non_violent", "water_flowing")]:
+        (tmp_path / name).mkdir()
+        for clip in listed_clips(data, "sounds", "train", f"label == '{label}'")[:20]:
+            shutil.copy(clip.path, tmp_path / name)
+    out = tmp_path / "out"
+    assert run("train", "violence", "--data", tmp_path, "--out", out, "--sentences", 24).exit_code == 0
+    assert Engine(Settings(checkpoints=out)).check_violence(THREAT).violent
+
+    monkeypatch.setenv("HEARSIGHT_CHECKPOINTS", str(out))
+    flagged = lines(run("evaluate", "violence", "--data", tmp_path, "--sentences", 10, "--json"))[0]["rows"]
+    assert flagged["your violent recordings"]["fused"] >= 0.75
+    assert flagged["your other recordings"]["fused"] <= 0.25
