@@ -1,7 +1,7 @@
 """What all results have in common."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 
@@ -9,7 +9,12 @@ from typing import Any
 class Record:
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON types, exactly as `--json` prints it."""
-        return json.loads(json.dumps(asdict(self)))
+        return json.loads(json.dumps(self, default=_shown))
+
+
+def _shown(record: Record) -> dict[str, Any]:
+    """Pixels and other bulk are declared with `repr=False`, and stay out of the JSON."""
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.repr}
 
 
 def clock(seconds: float) -> str:

@@ -34,6 +34,23 @@ class Settings(BaseSettings):
     violence_threshold: float = Field(
         default=0.5, gt=0, lt=1, description="The probability from which a recording is flagged."
     )
+    scene_recipe: Literal["default", "paper"] = Field(
+        default="default", description="`paper` is VGG16 and MFCCs, and downloads 550 MB more."
+    )
+    preset: Literal["basic", "standard", "advanced"] = Field(
+        default="standard", description="How much the monitor computes."
+    )
+    flow: Literal["dis", "tvl1"] | None = Field(
+        default=None, description="The optical flow method, in place of the preset's."
+    )
+    denoise: bool | None = Field(
+        default=None,
+        description="Non-local means before detection, in place of the preset's choice.",
+    )
+    members: Path | None = Field(
+        default=None,
+        description="A folder whose `yolo`, `ast` and `hubert` subfolders are used before the hub.",
+    )
     recogniser: Literal["whisper", "google"] = Field(
         default="whisper", description="`google` sends speech to Google to be transcribed."
     )
@@ -50,12 +67,12 @@ class Settings(BaseSettings):
             problems = "; ".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors())
             raise InputError(f"A setting is not valid. {problems}.") from error
 
-    @field_validator("home", "checkpoints")
+    @field_validator("home", "checkpoints", "members")
     @classmethod
     def _expand(cls, folder: Path | None) -> Path | None:
         return folder and folder.expanduser()
 
-    @field_validator("checkpoints")
+    @field_validator("checkpoints", "members")
     @classmethod
     def _exists(cls, folder: Path | None) -> Path | None:
         if folder and not folder.is_dir():

@@ -9,11 +9,11 @@ from typing import Any
 import gradio as gr
 
 from core import Engine, HearsightError
-from gradio_app import violence_tab
+from gradio_app import monitor_tab, scene_tab, violence_tab
 
 _HERE = Path(__file__).parent
 _HOUR_S = 3600
-_HEADER = """<header class="masthead"><h1>Hearsight</h1><p>It looks, listens, and shows why.</p></header>"""
+_HEADER = '<div class="masthead"><h1>Hearsight</h1><p>It looks, listens, and shows why.</p></div>'
 # A click on anything with a time moves that result's player there.
 _SEEK = """<script>
 document.addEventListener("click", (event) => {
@@ -57,6 +57,10 @@ def build(engine: Engine, loader: Loader) -> Any:
             status = gr.HTML(padding=False)
         with gr.Tab("Violence"):
             violence_tab.build(engine)
+        with gr.Tab("Scene") as tab:
+            scene_tab.build(engine, opened=tab.select)
+        with gr.Tab("Monitor"):
+            monitor_tab.build(engine)
         timer = gr.Timer(1)
         gr.on(
             [page.load, timer.tick],
@@ -84,10 +88,10 @@ def main() -> None:
             neutral_hue="slate",
             font=["system-ui", "sans-serif"],
             font_mono=["ui-monospace", "monospace"],
-        ),
+        ).set(body_text_color_subdued="*neutral_500", body_text_color_subdued_dark="*neutral_400"),
         css_paths=_HERE / "style.css",
         head=_SEEK,
-        footer_links=["settings"],
+        footer_links=[],
         run_history=False,
         ssr_mode=False,
         max_file_size="4gb",

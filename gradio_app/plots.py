@@ -72,6 +72,13 @@ def bar_plot(bars: Iterable[Bar], *, threshold: float | None = None) -> str:
     return f'<div class="bars">{"".join(rows)}</div>'
 
 
+def table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    def row(tag: str, cells: Iterable[object]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
+
+    return f"<table>{row('th', headings)}{''.join(row('td', cells) for cells in rows)}</table>"
+
+
 def picture(pixels: np.ndarray, description: str, style: str = "") -> str:
     encoded = io.BytesIO()
     Image.fromarray(pixels).save(encoded, "JPEG", quality=85)
@@ -79,12 +86,14 @@ def picture(pixels: np.ndarray, description: str, style: str = "") -> str:
     return f'<img class="{style}" src="{source}" alt="{escape(description)}">'
 
 
-def spectrogram(levels: np.ndarray, description: str = "Mel spectrogram") -> str:
+def spectrogram(
+    levels: np.ndarray, description: str = "Mel spectrogram", *, lowest: str = "0"
+) -> str:
     """`levels` is (time, frequency)."""
     scaled = (levels - levels.min()) / (np.ptp(levels) or 1) * (len(_HEAT) - 1)
     channels = [np.interp(scaled.T[::-1], range(len(_HEAT)), ramp) for ramp in _HEAT.T]
     image = picture(np.stack(channels, axis=-1).astype(np.uint8), description)
-    return f'<div class="spectrogram">{image}<span>8 kHz</span><span>0</span></div>'
+    return f'<div class="spectrogram">{image}<span>8 kHz</span><span>{lowest}</span></div>'
 
 
 def timeline(
@@ -102,22 +111,28 @@ def timeline(
 
 def time_axis(duration_s: float) -> str:
     ticks = (
-        clock(time) if duration_s >= 20 else f"{time:.1f} s" for time in np.linspace(0, duration_s, 5)
+        clock(time) if duration_s >= 20 else f"{time:.1f} s"
+        for time in np.linspace(0, duration_s, 5)
     )
     return f'<div class="axis">{"".join(f"<span>{tick}</span>" for tick in ticks)}</div>'
 
 
 def player(path: str, tag: str = "audio") -> str:
-    """Plays a file in Gradio's cache."""
-    return f'<{tag} controls preload="metadata" src="gradio_api/file={quote(path)}"></{tag}>'
+    """Shows a file in Gradio's cache as `audio`, `video` or `img`."""
+    source = f'class="media" src="gradio_api/file={quote(path)}"'
+    if tag == "img":
+        return f'<img {source} alt="The annotated picture">'
+    return f'<{tag} controls playsinline preload="metadata" {source}></{tag}>'
 
 
-def download(result: Record, path: str) -> str:
-    """The result as `--json` prints it, held in the page so that nothing is left on the server."""
-    content = json.dumps({"file": Path(path).name, **result.to_dict()}, indent=2).encode()
+def result(*parts: str, record: Record, paths: list[str]) -> str:
+    """The parts, over a link to the JSON. That is held in the page, not on the server."""
+    names = [Path(path).name for path in paths]
+    content = json.dumps({"file": names[0], **record.to_dict()}, indent=2).encode()
     return (
-        f'<a class="download" download="{escape(Path(path).stem)}.json" '
-        f'href="{_data_url("application/json", content)}">Download JSON</a>'
+        f'<div class="result">{"".join(parts)}<footer><span>{escape(", ".join(names))}</span>'
+        f'<a class="download" download="{escape(Path(names[0]).stem)}.json" '
+        f'href="{_data_url("application/json", content)}">Download JSON</a></footer></div>'
     )
 
 

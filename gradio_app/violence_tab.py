@@ -12,9 +12,9 @@ from gradio_app import plots, violence_view, widgets
 from gradio_app.widgets import PRIVATE
 
 _EXAMPLES = {
-    "Calm threat": "calm-threat.ogg",
-    "Figure of speech": "figure-of-speech.ogg",
-    "Plea amid talk": "plea-amid-talk.ogg",
+    "Calm threat": ["calm-threat.ogg"],
+    "Figure of speech": ["figure-of-speech.ogg"],
+    "Plea amid talk": ["plea-amid-talk.ogg"],
 }
 _EMPTY = widgets.placeholder("Upload a clip, record one, or try an example.")
 _CAUTION = (
@@ -58,15 +58,8 @@ def build(engine: Engine) -> None:
     default = engine.settings.violence_threshold
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
-            upload = gr.File(label="Audio or video file", height=150, elem_id="violence-upload")
-            microphone = gr.Audio(
-                sources=["microphone"],
-                type="filepath",
-                label="Or record",
-                editable=False,
-                buttons=[],
-                elem_id="violence-microphone",
-            )
+            upload = gr.File(label="Audio or video file", height=170, elem_id="violence-upload")
+            microphone = widgets.microphone("violence-microphone")
             examples = widgets.example_buttons(_EXAMPLES, upload)
             threshold = gr.Slider(
                 min(0.05, default),

@@ -2,7 +2,6 @@
 
 import re
 from html import escape
-from pathlib import Path
 
 from core.records import clock
 from core.violence.result import ViolenceResult
@@ -22,7 +21,7 @@ def render(result: ViolenceResult, path: str, spectrogram: str) -> str:
         plots.Stretch(
             window.start_s,
             window.end_s,
-            f"{clock(window.start_s)} to {clock(window.end_s)}: {plots.percent(window.probability)}",
+            f"{clock(window.start_s)}-{clock(window.end_s)}: {plots.percent(window.probability)}",
             window.probability,
             "alarm" if window.flagged else "",
         )
@@ -34,14 +33,14 @@ def render(result: ViolenceResult, path: str, spectrogram: str) -> str:
         + plots.time_axis(result.duration_s)
         + plots.player(path)
     )
-    return (
-        '<div class="result">'
-        + _banner(result)
-        + plots.notices(result.notices)
-        + plots.section("Confidence", plots.bar_plot(_bars(result), threshold=result.threshold))
-        + plots.section("Transcript", _transcript(result))
-        + plots.section("Spectrogram, and each window's probability", over_time)
-        + f"<footer><span>{escape(Path(path).name)}</span>{plots.download(result, path)}</footer></div>"
+    return plots.result(
+        _banner(result),
+        plots.notices(result.notices),
+        plots.section("Confidence", plots.bar_plot(_bars(result), threshold=result.threshold)),
+        plots.section("Transcript", _transcript(result)),
+        plots.section("Spectrogram, and each window's probability", over_time),
+        record=result,
+        paths=[path],
     )
 
 

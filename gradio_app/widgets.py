@@ -1,11 +1,16 @@
 """Parts that the tabs share."""
 
 import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from core import HearsightError
 from core.engine import Progress
 from core.records import clock
 from gradio_app import plots
@@ -15,34 +20,99 @@ EXAMPLES = Path(__file__).parent / "examples"
 PRIVATE: dict[str, Any] = {"api_visibility": "private"}
 
 
+class CancelledError(HearsightError):
+    """The visitor stopped the work."""
+
+
 def placeholder(text: str) -> str:
     return f'<div class="placeholder">{text}</div>'
 
 
 def failure(error: Exception) -> str:
+    if isinstance(error, CancelledError):
+        return placeholder("Cancelled.")
     return plots.banner("unsure", "Could not be analysed", str(error))
 
 
-def reporter(progress: Any) -> Progress:
+def reporter(progress: Any, verb: str = "Analysing") -> Progress:
     """Show the engine's progress on Gradio's bar."""
 
     def report(done_s: float, total_s: float | None) -> None:
         if total_s:
-            progress(min(done_s / total_s, 1), f"Analysing {clock(done_s)} of {clock(total_s)}")
+            progress(min(done_s / total_s, 1), f"{verb} {clock(done_s)} of {clock(total_s)}")
         else:
-            progress((int(done_s), None), "Analysing", unit="seconds")
+            progress((int(done_s), None), verb, unit="seconds")
 
     return report
 
 
-def example_buttons(examples: dict[str, str], target: Any) -> list[Any]:
-    """A button per example, which puts its file into `target`. Returns what follows each click."""
+class Jobs:
+    """Lets each visitor cancel their own work. Gradio alone cannot stop a running function."""
+
+    def __init__(self) -> None:
+        self._running: dict[threading.Event, str] = {}
+
+    @contextmanager
+    def running(self, request: Any, progress: Any, verb: str) -> Iterator[Progress]:
+        """Gives a progress callback that raises once the job is cancelled or replaced."""
+        self.cancel(request)
+        cancelled, show = threading.Event(), reporter(progress, verb)
+
+        def report(done_s: float, total_s: float | None) -> None:
+            if cancelled.is_set():
+                raise CancelledError("It was cancelled.")
+            show(done_s, total_s)
+
+        self._running[cancelled] = request.session_hash
+        try:
+            yield report
+        finally:
+            del self._running[cancelled]
+
+    def cancel(self, request: gr.Request) -> None:
+        for cancelled, visitor in list(self._running.items()):
+            if visitor == request.session_hash:
+                cancelled.set()
+
+
+def microphone(elem_id: str) -> Any:
+    return gr.Audio(
+        sources=["microphone"],
+        type="filepath",
+        label="Or record sound",
+        editable=False,
+        buttons=[],
+        elem_id=elem_id,
+    )
+
+
+def webcam(elem_id: str) -> Any:
+    """Records with sound. Mirroring or muting would need the ffmpeg program."""
+    size = {"width": {"ideal": 640}, "height": {"ideal": 480}}
+    return gr.Video(
+        sources=["webcam"],
+        include_audio=True,
+        webcam_options=gr.WebcamOptions(mirror=False, constraints={"video": size}),
+        label="Or record video",
+        height=240,
+        buttons=[],
+        elem_id=elem_id,
+    )
+
+
+def example_buttons(examples: dict[str, list[str]], target: Any) -> list[Any]:
+    """A button per example, which puts its files into `target`. Returns what follows each click."""
+
+    def chosen(names: list[str]) -> str | list[str]:
+        paths = [_served(name, target) for name in names]
+        return paths if target.file_count == "multiple" else paths[0]
+
     with gr.Row(elem_classes="examples"):
         return [
             gr.Button(title, size="sm", min_width=0)
-            .click(lambda name=name: _served(name, target), outputs=target, **PRIVATE)
+            .click(partial(chosen, names), outputs=target, **PRIVATE)
             .then
-            for title, name in examples.items()
+            for title, names in examples.items()
         ]
 
 

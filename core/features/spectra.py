@@ -5,6 +5,7 @@ its first call.
 """
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft
@@ -56,7 +57,7 @@ def contrast(power: np.ndarray) -> np.ndarray:
     bins = power.shape[1]
     edges = [0, *(int(200 * 2**octave / RATE * 2 * (bins - 1)) for octave in range(6)), bins]
     peaks, valleys = [], []
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in pairwise(edges):
         band = np.sqrt(np.sort(power[:, low:high]))
         extreme = max(1, round(0.02 * (min(high + 1, bins) - low)))
         peaks.append(band[:, -extreme:].mean(axis=1))
@@ -69,6 +70,39 @@ def timbre(samples: np.ndarray) -> np.ndarray:
     power = power_spectrogram(samples, size=2048, hop=512)
     mel = mel_spectrogram(power, bands=128)
     return np.hstack([mfcc(mel, count=40), chroma(power), mel, contrast(power)]).mean(axis=0)
+
+
+def spectral_shape(samples: np.ndarray) -> tuple[float, float, float, float]:
+    """Zero-crossing rate per sample, then centroid, bandwidth and 85% rolloff in Hz."""
+    magnitude = np.sqrt(power_spectrogram(samples, size=512, hop=256)).sum(axis=0) + 1e-12
+    share, hertz = magnitude / magnitude.sum(), np.linspace(0, RATE / 2, len(magnitude))
+    centroid = share @ hertz
+    return (
+        float(np.diff(np.signbit(samples), prepend=False).mean()),
+        float(centroid),
+        float(np.sqrt(share @ (hertz - centroid) ** 2)),
+        float(hertz[np.searchsorted(share.cumsum(), 0.85)]),
+    )
+
+
+def loudness_db(samples: np.ndarray) -> float:
+    """Relative to full scale, and never under -100."""
+    return float(10 * np.log10(samples.var() + 1e-10))
+
+
+def scalogram(samples: np.ndarray, *, scales: int, hop: int) -> np.ndarray:
+    """Peak power per hop under Morlet wavelets from 50 Hz to 8 kHz, evenly spaced in octaves."""
+    size = 1 << len(samples).bit_length()
+    spectra = fft.rfft(samples, size) * _morlet_filters(size // 2 + 1, scales)
+    # Only positive frequencies remain, so half as many points hold each envelope.
+    envelopes = np.abs(fft.ifft(spectra[:, :-1]))[:, : len(samples) // hop * hop // 2]
+    return envelopes.reshape(scales, -1, hop // 2).max(axis=2).T ** 2
+
+
+@cache
+def _morlet_filters(bins: int, scales: int) -> np.ndarray:
+    ratios = np.linspace(0, RATE / 2, bins) / np.geomspace(50, RATE / 2, scales)[:, None]
+    return np.exp(-((6 * (ratios - 1)) ** 2) / 2).astype(np.float32)
 
 
 def mel_edges_hz(bands: int) -> np.ndarray:

@@ -1,13 +1,16 @@
-"""Opening a media file, or saying why it cannot be opened."""
+"""Opening and decoding a media file, or saying why that cannot be done."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
 
 from core.errors import InputError
+from core.records import clock
 
 
 @contextmanager
@@ -41,6 +44,38 @@ def damaged(path: Path) -> InputError:
     )
 
 
-def stated_duration_s(container: InputContainer) -> float | None:
-    """The length in the file's header. Recordings made by a browser have none."""
-    return container.duration / av.time_base if container.duration else None
+def picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """The video, if any. Cover art is none, nor is a text file that FFmpeg offers to draw."""
+    for stream in container.streams.video:
+        cover = stream.disposition & av.stream.Disposition.attached_pic
+        if stream.codec_context and stream.width and not cover and container.format.name != "tty":
+            return stream
+    return None
+
+
+class Track:
+    """One stream of a file, read from start to end."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        self.stated_duration_s: float | None = None  # Recordings made by a browser state none.
+        self.position_s = 0.0
+        self.notices: list[str] = []
+
+    def _decoded(self, container: InputContainer, stream: av.stream.Stream) -> Iterator[Any]:
+        """Every frame that can be decoded. Damage becomes a notice."""
+        self.stated_duration_s = container.duration / av.time_base if container.duration else None
+        try:
+            for packet in container.demux(stream):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self._report_damage(stream)
+        except av.FFmpegError:
+            self._report_damage(stream)
+
+    def _report_damage(self, stream: av.stream.Stream) -> None:
+        self.notices = self.notices or [
+            f"The {stream.type} is damaged near {clock(self.position_s)}. "
+            "Only what could be decoded was analysed."
+        ]

@@ -3,43 +3,30 @@
 from collections.abc import Iterator
 from itertools import groupby
 from os import PathLike
-from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
 
 from core.errors import InputError
-from core.media.container import damaged, open_media, stated_duration_s
-from core.records import clock
+from core.media.container import Track, damaged, open_media, picture_stream
 
 RATE = 16_000
 # A shorter jump in the timestamps is jitter, and a longer one a reset of the recorder's clock.
 _GAP_S = (0.25, 3600.0)
 
 
-class NoSoundTrackError(InputError):
-    """The file is fine, but holds only pictures."""
-
-
-class SoundTrack:
+class SoundTrack(Track):
     """Yields a file's sound about a second at a time, so memory does not grow with its length."""
-
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path)
-        self.stated_duration_s: float | None = None
-        self.position_s = 0.0
-        self.notices: list[str] = []
 
     def __iter__(self) -> Iterator[np.ndarray]:
         with open_media(self.path) as container:
             if not container.streams.audio:
-                if not _has_picture(container):
+                if picture_stream(container) is None:
                     raise damaged(self.path)
-                raise NoSoundTrackError(
+                raise InputError(
                     f"{self.path.name} has no sound track. Choose a recording with sound."
                 )
-            self.stated_duration_s = stated_duration_s(container)
             # A resampler takes one format, and a broadcast stream may change it midway.
             for _, frames in groupby(self._frames(container), _format):
                 for chunk in _resample(frames):
@@ -53,37 +40,17 @@ class SoundTrack:
     def _frames(self, container: InputContainer) -> Iterator[av.AudioFrame]:
         """Decode what can be decoded, and fill gaps with silence so that times match a player's."""
         due_s = (container.start_time or 0) / av.time_base
-        try:
-            for packet in container.demux(container.streams.audio[0]):
-                try:
-                    frames = packet.decode()
-                except av.FFmpegError:
-                    self._report_damage()
-                    continue
-                for frame in frames:
-                    if frame.time is not None:
-                        if _GAP_S[0] < frame.time - due_s < _GAP_S[1]:
-                            yield from _silence(frame, frame.time - due_s)
-                        due_s = frame.time + frame.samples / frame.sample_rate
-                    yield frame
-        except av.FFmpegError:
-            self._report_damage()
-
-    def _report_damage(self) -> None:
-        if not self.notices:
-            self.notices.append(
-                f"The sound is damaged near {clock(self.position_s)}. "
-                "Only what could be decoded was analysed."
-            )
+        for frame in self._decoded(container, container.streams.audio[0]):
+            if frame.time is not None:
+                if _GAP_S[0] < frame.time - due_s < _GAP_S[1]:
+                    yield from _silence(frame, frame.time - due_s)
+                due_s = frame.time + frame.samples / frame.sample_rate
+            yield frame
 
 
 def read_sound(path: str | PathLike[str]) -> np.ndarray:
     """A short file's whole sound track."""
     return np.concatenate(list(SoundTrack(path)))
-
-
-def _has_picture(container: InputContainer) -> bool:
-    return any(stream.codec_context and stream.width for stream in container.streams.video)
 
 
 def _format(frame: av.AudioFrame) -> tuple[str, str, int]:
@@ -111,7 +78,8 @@ def _resample(frames: Iterator[av.AudioFrame]) -> Iterator[np.ndarray]:
 
 def _mono(frame: av.AudioFrame) -> np.ndarray:
     """Mix the channels, turning over any that would cancel the loudest one."""
-    channels = np.nan_to_num(frame.to_ndarray().reshape(frame.samples, -1), posinf=0, neginf=0)
+    interleaved = np.asarray(frame.to_ndarray(), np.float32)
+    channels = np.nan_to_num(interleaved.reshape(frame.samples, -1), posinf=0, neginf=0)
     if channels.shape[1] == 1:
         return channels[:, 0]
     products = channels.T @ channels

@@ -1,7 +1,9 @@
 """The pretrained models, each pinned to one revision on the Hugging Face hub."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
+from typing import Self
 
 from core.errors import ModelError
 
@@ -17,6 +19,18 @@ class HubModel:
 
     def is_downloaded(self) -> bool:
         return all(map(self._cached, self.files))
+
+    def is_reachable(self) -> bool:
+        """One quick request, without the retries of a download."""
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+        try:
+            get_hf_file_metadata(
+                hf_hub_url(self.name, self.files[-1], revision=self.revision), timeout=3
+            )
+        except Exception:
+            return False
+        return True
 
     def file(self, name: str) -> Path:
         """The local copy. The network is touched only when there is none."""
@@ -35,13 +49,29 @@ class HubModel:
 
     def folder(self) -> Path:
         """The folder that holds all of the files."""
-        return [self.file(name) for name in self.files][0].parent
+        (folder,) = {self.file(name).parent for name in self.files}
+        return folder
 
     def _cached(self, name: str) -> Path | None:
         from huggingface_hub import try_to_load_from_cache
 
         found = try_to_load_from_cache(self.name, name, revision=self.revision)
         return Path(found) if isinstance(found, str) else None
+
+
+@dataclass(frozen=True)
+class LocalModel(HubModel):
+    """A model in a folder of the user's. Its revision changes when its files do."""
+
+    path: Path
+
+    @classmethod
+    def inside(cls, path: Path) -> Self:
+        stamps = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(path.iterdir())]
+        return cls(f"local/{path.name}", sha256(repr(stamps).encode()).hexdigest(), (), path)
+
+    def folder(self) -> Path:
+        return self.path
 
 
 _WEIGHTS = ("config.json", "model.safetensors")
@@ -51,8 +81,24 @@ WHISPER = HubModel(
     "e37978b90ca9030d5170a5c07aadb050351a65bb",
     (*_WEIGHTS, "generation_config.json", "tokenizer.json"),
 )
-ROBERTA = HubModel(
-    "FacebookAI/roberta-base",
-    "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+MPNET = HubModel(
+    "sentence-transformers/all-mpnet-base-v2",
+    "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     (*_WEIGHTS, "tokenizer.json"),
+)
+DINO = HubModel("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", _WEIGHTS)
+VGG = HubModel("timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f", _WEIGHTS)
+DETR = HubModel("facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", _WEIGHTS)
+SAM = HubModel("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5", _WEIGHTS)
+WAV2VEC2 = HubModel(
+    "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156", _WEIGHTS
+)
+YOLO = HubModel("Ultralytics/YOLOv8", "a335eb8d58ded1464e0ff09b3994fc8ae0e6f8fe", ("yolov8n.pt",))
+AST = HubModel(
+    "MIT/ast-finetuned-audioset-10-10-0.4593", "f826b80d28226b62986cc218e5cec390b1096902", _WEIGHTS
+)
+HUBERT = HubModel(
+    "facebook/hubert-base-ls960",
+    "dba3bb02fda4248b6e082697eee756de8fe8aa8a",
+    ("config.json", "pytorch_model.bin"),
 )

@@ -1,4 +1,4 @@
-"""Google's speech recogniser. Used only when the user chooses it, since speech leaves the machine."""
+"""Google's speech recogniser. Used only on request, since speech leaves the machine."""
 
 import numpy as np
 

@@ -11,7 +11,7 @@ from core.models import google
 from core.models.runtime import Runtime
 from core.models.sound_encoder import Embedding, SoundEncoder
 from core.models.transcriber import Speech, Transcriber
-from core.models.voice_activity import VoiceActivity
+from core.models.voice_activity import FRAME_S, VoiceActivity
 
 # Whisper invents text on silence, music and noise, so it sees only windows with this much speech.
 _MIN_SPEECH_S = 0.25
@@ -39,10 +39,11 @@ class Listener:
         """One hearing per window, or None for a silent one."""
         sounds = {i: level(window) for i, window in enumerate(windows) if not is_silent(window)}
         encodings = {i: self._encoder.encode(sound) for i, sound in sounds.items()}
-        spoken = [
-            i for i in sounds if words and self._voice_activity.speech_s(sounds[i]) >= _MIN_SPEECH_S
-        ]
-        transcripts = self._transcriber.transcribe([encodings[i][1] for i in spoken])
+        voiced = {i: self._voice_activity.voiced(sound) for i, sound in sounds.items() if words}
+        spoken = [i for i in voiced if voiced[i].sum() * FRAME_S >= _MIN_SPEECH_S]
+        transcripts = self._transcriber.transcribe(
+            [encodings[i][1] for i in spoken], [voiced[i] for i in spoken]
+        )
         speech = {
             i: self._with_chosen_recogniser(transcript, sounds[i])
             for i, transcript in zip(spoken, transcripts, strict=True)

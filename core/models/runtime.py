@@ -90,6 +90,11 @@ class Network:
             return forward(*inputs)
 
     @property
+    def source(self) -> HubModel:
+        assert self.blueprint.source, "a package holds this network's weights"
+        return self.blueprint.source
+
+    @property
     def state(self) -> str:
         if self._forward:
             return "loaded"

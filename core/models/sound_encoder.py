@@ -44,6 +44,10 @@ class Embedding:
         return Embedding(self.means.astype(np.float16), self.deviations.astype(np.float16))
 
 
+def blocks_in(samples: np.ndarray) -> int:
+    return max(1, round(len(samples) / RATE / BLOCK_S))
+
+
 class SoundEncoder:
     def __init__(self, runtime: Runtime) -> None:
         self._network = runtime.network(SOUND_ENCODER)
@@ -53,5 +57,5 @@ class SoundEncoder:
         padded = np.pad(samples, (0, _PADDED_S * RATE - len(samples)))
         mel = mel_spectrogram(power_spectrogram(padded, size=400, hop=160)[:-1], bands=80)
         states, means, variances = self._network((decibels(mel).T[None] / 40 + 1).copy())
-        blocks = max(1, round(len(samples) / RATE / BLOCK_S))
+        blocks = blocks_in(samples)
         return Embedding(means[:blocks], np.sqrt(variances[:blocks])), states[0]

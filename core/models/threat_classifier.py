@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import expit
 from tokenizers import Tokenizer
 
-from core.models.catalogue import ROBERTA
+from core.models.catalogue import MPNET
 from core.models.runtime import Blueprint, Runtime
 
 LANGUAGE = "violence/language.safetensors"
 THREAT_CLASSIFIER = Blueprint(
-    "Language classifier", "roberta.ThreatClassifier", ROBERTA, LANGUAGE, int8=True
+    "Language classifier", "language.ThreatClassifier", MPNET, LANGUAGE, int8=True
 )
 _BATCH = 16
 
@@ -25,14 +25,14 @@ def spoken_form(text: str) -> str:
 
 def tokenize(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Token ids and their mask, both (texts, tokens)."""
-    encoded = _tokenizer().encode_batch([" " + spoken_form(text) for text in texts])
+    encoded = _tokenizer().encode_batch([spoken_form(text) for text in texts])
     masks = np.array([text.attention_mask for text in encoded], np.float32)
     return np.array([text.ids for text in encoded]), masks
 
 
 @cache
 def _tokenizer() -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(ROBERTA.file("tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(MPNET.file("tokenizer.json")))
     tokenizer.enable_padding(pad_id=1, pad_token="<pad>")
     tokenizer.enable_truncation(256)
     return tokenizer

@@ -4,18 +4,19 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from tokenizers import Tokenizer
 
 from core.models.catalogue import WHISPER
+from core.models.dictation import END, Dictation
 from core.models.runtime import Blueprint, Runtime
 
 TRANSCRIBER = Blueprint("Transcriber", "whisper.Decoder", WHISPER, int8=True)
-_MAX_TOKENS = 72  # Ten seconds of the fastest speech.
-_MIN_LOG_PROBABILITY = -1.0
+_MAX_TOKENS = 84  # Ten seconds of the fastest speech.
+_MIN_LOG_PROBABILITY = -1.3
 _MIN_TRANSLATED_LOG_PROBABILITY = -0.8
 
 
@@ -37,7 +38,9 @@ class Transcriber:
     def _config(self) -> dict[str, Any]:
         return json.loads(WHISPER.file("generation_config.json").read_bytes())
 
-    def transcribe(self, states: Sequence[np.ndarray]) -> list[Speech]:
+    def transcribe(
+        self, states: Sequence[np.ndarray], voiced: Sequence[np.ndarray]
+    ) -> list[Speech]:
         """Several windows cost little more than one, as each step waits on reading the weights."""
         if not states:
             return []
@@ -48,11 +51,11 @@ class Transcriber:
         languages = [codes[index].strip("<|>") for index in likeliest]
         if set(languages) != {"en"}:
             logits, past = self._start(languages, sound)
+        dictations = [Dictation(frames, self._config["suppress_tokens"]) for frames in voiced]
+        self._dictate(dictations, logits, sound, past)
         return [
-            Speech(self._trusted_text(tokens, confidence, language), language)
-            for (tokens, confidence), language in zip(
-                self._greedy(logits[:, -1], sound, past), languages, strict=True
-            )
+            Speech(self._trusted_text(dictation, language), language)
+            for dictation, language in zip(dictations, languages, strict=True)
         ]
 
     def _start(self, languages: list[str], sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +65,6 @@ class Transcriber:
                 config["decoder_start_token_id"],
                 config["lang_to_id"][f"<|{language}|>"],
                 config["task_to_id"]["transcribe" if language == "en" else "translate"],
-                config["no_timestamps_token_id"],
             ]
             for language in languages
         ]
@@ -76,48 +78,29 @@ class Transcriber:
         logits, new = self._network(tokens, np.arange(seen, seen + count), mask, sound, past)
         return logits, np.concatenate([past, new], axis=2)
 
-    def _greedy(
-        self, logits: np.ndarray, sound: np.ndarray, past: np.ndarray
-    ) -> list[tuple[list[int], float]]:
-        """Each window's tokens, and their mean log probability."""
-        end = self._config["eos_token_id"]
-        suppressed = [token for token in self._config["suppress_tokens"] if token < end]
-        tokens: list[list[int]] = [[] for _ in sound]
-        scores: list[list[float]] = [[] for _ in sound]
-        rows = np.arange(len(sound))
+    def _dictate(
+        self, dictations: list[Dictation], logits: np.ndarray, sound: np.ndarray, past: np.ndarray
+    ) -> None:
         for _ in range(_MAX_TOKENS):
-            logits = logits[:, : end + 1]
-            logits[:, suppressed] = -np.inf
-            chosen = logits.argmax(axis=1)
-            for row, token, best in zip(rows, chosen, softmax(logits, axis=1).max(1), strict=True):
-                tokens[row].append(int(token))
-                scores[row].append(np.log(best))
-                if loop := looping_tail(tokens[row]):
-                    del tokens[row][-loop:], scores[row][-loop:]
-                    tokens[row].append(end)
-            going = np.array([tokens[row][-1] != end for row in rows])
+            chosen = np.array(
+                [each.choose(row[-1]) for each, row in zip(dictations, logits, strict=True)]
+            )
+            going = chosen != END
             if not going.any():
                 break
             if not going.all():
-                rows, chosen, sound = rows[going], chosen[going], sound[going]
-                past = np.ascontiguousarray(past[:, going])
+                dictations = list(compress(dictations, going))
+                chosen, sound, past = (
+                    chosen[going],
+                    sound[going],
+                    np.ascontiguousarray(past[:, going]),
+                )
             logits, past = self._step(chosen[:, None], sound, past)
-            logits = logits[:, 0]
-        return [(ids, float(np.mean(score))) for ids, score in zip(tokens, scores, strict=True)]
 
-    def _trusted_text(self, tokens: list[int], confidence: float, language: str) -> str:
-        text = self._tokenizer.decode(tokens).strip()
+    def _trusted_text(self, dictation: Dictation, language: str) -> str:
+        text = self._tokenizer.decode(dictation.words).strip()
         floor = _MIN_LOG_PROBABILITY if language == "en" else _MIN_TRANSLATED_LOG_PROBABILITY
         # Whisper sometimes ignores the request to translate.
         letters = [letter for letter in text if letter.isalpha()]
         english = sum(letter.isascii() for letter in letters) > 0.97 * len(letters)
-        return text if confidence >= floor and english else ""
-
-
-def looping_tail(tokens: Sequence[int]) -> int:
-    """How many final tokens merely repeat a phrase. People do repeat short ones, so allow that."""
-    for period in range(1, len(tokens) // 2 + 1):
-        repeats = max(2, -(-16 // period))
-        if tokens[-period * repeats :] == [*tokens[-period:]] * repeats:
-            return period * (repeats - 1)
-    return 0
+        return text if dictation.confidence >= floor and english else ""

@@ -14,7 +14,9 @@ T = TypeVar("T")
 _VERSION = 1
 
 
-def cached(settings: Settings, recipe: object, files: Iterable[Path], compute: Callable[[], T]) -> T:
+def cached(
+    settings: Settings, recipe: object, files: Iterable[Path], compute: Callable[[], T]
+) -> T:
     """`compute()`, unless it has already run for this recipe on these very files."""
     stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     key = hashlib.sha256(repr((_VERSION, recipe, stamps)).encode()).hexdigest()[:20]

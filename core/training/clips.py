@@ -52,7 +52,7 @@ def listed_clips(data: Path, collection: str, split: str, where: str = "file != 
 
 
 def class_folder(folder: Path, split: str) -> pd.DataFrame:
-    """A manifest of one class's files. A subfolder is one group; every fifth group is for testing."""
+    """A manifest of one class. A subfolder is one group; every fifth group is for testing."""
     files = [
         file.relative_to(folder)
         for file in sorted(folder.rglob("[!.]*"))

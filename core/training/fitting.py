@@ -15,7 +15,11 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 def mixed_precision() -> torch.autocast:
     """Use bfloat16 only where it is native; emulated, it is many times slower."""
-    native = torch.cuda.is_bf16_supported() if DEVICE == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    native = (
+        torch.cuda.is_bf16_supported()
+        if DEVICE == "cuda"
+        else torch.cpu._is_avx512_bf16_supported()
+    )
     return torch.autocast(DEVICE, torch.bfloat16, enabled=native)
 
 

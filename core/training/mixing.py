@@ -70,7 +70,8 @@ def _in_turns(clips: Sequence[Clip], rng: np.random.Generator) -> list[Clip]:
 def _lay_out(queue: list[Clip], rng: np.random.Generator) -> tuple[tuple[Clip, ...], np.ndarray]:
     """Take clips until the window is full. Returns them, and one track for each."""
     most = 1 if rng.random() < 0.25 else 6
-    parts, tracks = [], []
+    parts: list[Clip] = []
+    tracks = []
     cursor = end = int(rng.exponential(0.4) * RATE)
     while queue and len(parts) < most:
         sound = _trim(change_speed(load(queue[-1].path), rng))[:_WINDOW]
@@ -82,7 +83,9 @@ def _lay_out(queue: list[Clip], rng: np.random.Generator) -> tuple[tuple[Clip, .
         tracks.append(np.pad(sound, (cursor, _WINDOW - cursor - len(sound))))
         end = max(end, cursor + len(sound))
         overlaps = rng.random() < 0.15
-        cursor = int(rng.integers(cursor, end)) if overlaps else end + int(rng.exponential(0.4) * RATE)
+        cursor = (
+            int(rng.integers(cursor, end)) if overlaps else end + int(rng.exponential(0.4) * RATE)
+        )
     length = _WINDOW if rng.random() < 0.4 else end + int(rng.exponential(0.4) * RATE)
     return tuple(parts), np.stack(tracks)[:, :length]
 

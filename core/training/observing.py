@@ -12,6 +12,7 @@ from core.models.catalogue import WHISPER
 from core.models.listener import Listener
 from core.models.runtime import Runtime
 from core.models.sound_encoder import Embedding
+from core.models.sound_members import Embedder
 from core.training.cache import cached
 from core.training.clips import Clip
 from core.training.mixing import Mix, alone, medleys
@@ -26,6 +27,7 @@ class Observation:
     embedding: Embedding
     timbre: np.ndarray
     text: str | None  # None where the window was not transcribed.
+    others: tuple[Embedding, ...] = ()  # From further members of the audio ensemble.
 
     @property
     def fold(self) -> int:
@@ -44,20 +46,32 @@ def observe(
     seed: int | None = None,
     backgrounds: Sequence[Clip] = (),
     words: bool = False,
+    members: Sequence[Embedder] = (),
 ) -> list[Observation]:
     """The clips as they are or, given a seed, composed into medleys."""
 
     def compute() -> list[Observation]:
         mixes = alone(clips) if seed is None else medleys(clips, backgrounds, seed)
         title = f"Listening to {len(clips)} clips" + ("" if seed is None else " in medleys")
-        return list(track(_observe(runtime, mixes, seed is not None, words), title, console=CONSOLE))
+        return list(
+            track(
+                _observe(runtime, mixes, seed is not None, words, members), title, console=CONSOLE
+            )
+        )
 
-    recipe = WHISPER, list(clips), list(backgrounds), seed, words
+    recipe = (
+        WHISPER,
+        list(clips),
+        list(backgrounds),
+        seed,
+        words,
+        *(member.source for member in members),
+    )
     return cached(runtime.settings, recipe, (clip.path for clip in clips), compute)
 
 
 def _observe(
-    runtime: Runtime, mixes: Iterator[Mix], composed: bool, words: bool
+    runtime: Runtime, mixes: Iterator[Mix], composed: bool, words: bool, members: Sequence[Embedder]
 ) -> Iterator[Observation]:
     listener = Listener(runtime)
     while batch := list(islice(mixes, 24)):
@@ -72,4 +86,5 @@ def _observe(
                     hearing.embedding.compact(),
                     timbre(hearing.samples),
                     text if words else None,
+                    tuple(member.embed(hearing.samples).compact() for member in members),
                 )

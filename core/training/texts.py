@@ -43,6 +43,6 @@ def public_texts(data: Path, split: str) -> pd.DataFrame | None:
 
 
 def _finish(table: pd.DataFrame) -> pd.DataFrame:
-    """Hold a fifth out of fitting, by wording, so that a text falls on one side in every run."""
-    held_out = table.text.map(lambda text: zlib.crc32(spoken_form(text).encode()) % 5 == 0)
+    """Hold a tenth out of fitting, by wording, so that a text falls on one side in every run."""
+    held_out = table.text.map(lambda text: zlib.crc32(spoken_form(text).encode()) % 10 == 0)
     return table.assign(held_out=held_out).reset_index(drop=True)

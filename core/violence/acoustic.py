@@ -1,4 +1,4 @@
-"""How a window sounds: two heads on the Whisper embedding, beside the paper's forest."""
+"""How a window sounds: heads on the Whisper embedding, beside the paper's forest."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from core.models.forest import Forest
 from core.models.head import Head
 from core.models.sound_encoder import Embedding
 from core.taxonomy import VIOLENT_SOUNDS, VOCAL_SOUNDS
 
-VOICE_HEAD = "violence/voice.safetensors"
-SOUND_HEAD = "violence/sound.safetensors"
+HEADS = {name: f"violence/{name}.safetensors" for name in ("voice", "tone", "sound")}
 FOREST = "violence/forest.safetensors"
 
 
@@ -32,35 +32,46 @@ def spans_of(embedding: Embedding) -> list[slice]:
 
 @dataclass(frozen=True)
 class AcousticBranch:
-    voice: Head
+    voice: Head  # Violent or not. With only two classes, it carries over best to unfamiliar voices.
+    tone: Head  # Shouting, distress, lively and so on. It tells joy from anger better.
     sound: Head
     forest: Forest
 
     @classmethod
     def load(cls, find: Callable[[str], Path]) -> Self:
-        return cls(Head.load(find(VOICE_HEAD)), Head.load(find(SOUND_HEAD)), Forest.load(find(FOREST)))
+        return cls(
+            **{name: Head.load(find(file)) for name, file in HEADS.items()},
+            forest=Forest.load(find(FOREST)),
+        )
 
     def save(self, folder: Path) -> None:
-        self.voice.save(folder / VOICE_HEAD)
-        self.sound.save(folder / SOUND_HEAD)
+        for name, file in HEADS.items():
+            getattr(self, name).save(folder / file)
         self.forest.save(folder / FOREST)
 
     def score(self, embedding: Embedding, timbre: np.ndarray) -> AcousticScores:
         features = embedding.pooled(spans_of(embedding))
-        sounds = dict(zip(self.sound.labels, self.sound.probabilities(features).T, strict=True))
-        # The voice head knows only voices, so it counts as far as the sound head hears one.
-        gated = self.voice.probabilities(features).T * _total(sounds, VOCAL_SOUNDS)
-        voices = dict(zip(self.voice.labels, gated, strict=True))
-        candidates = [item for item in (*sounds.items(), *voices.items()) if item[0] in VIOLENT_SOUNDS]
+        voices, tones, sounds = (
+            dict(zip(head.labels, head.probabilities(features).T, strict=True))
+            for head in (self.voice, self.tone, self.sound)
+        )
+        odds = [logit(_total(each, VIOLENT_SOUNDS)) for each in (voices, tones)]
+        # Those two know only voices, so they count as far as the sound head hears one.
+        voice = expit((2 * odds[0] + odds[1]) / 3) * _total(sounds, VOCAL_SOUNDS)
+        sound = _total(sounds, VIOLENT_SOUNDS)
+        named, span = (
+            (sounds, sound.argmax()) if sound.max() > voice.max() / 2 else (tones, voice.argmax())
+        )
+        label = max(VIOLENT_SOUNDS, key=lambda name: named[name][span] if name in named else -1)
         return AcousticScores(
-            voice=float(_total(voices, VIOLENT_SOUNDS).max()),
-            sound=float(_total(sounds, VIOLENT_SOUNDS).max()),
-            forest=self.forest.probability(timbre),
-            heard=VIOLENT_SOUNDS[max(candidates, key=lambda item: item[1].max())[0]],
+            float(voice.max()),
+            float(sound.max()),
+            self.forest.probability(timbre),
+            VIOLENT_SOUNDS[label],
         )
 
 
 def _total(probabilities: dict[str, np.ndarray], labels: Collection[str]) -> np.ndarray:
     """Per span, the probability of any of the labels."""
     total = np.sum([value * (label in labels) for label, value in probabilities.items()], axis=0)
-    return np.minimum(total, 1)
+    return np.clip(total, 1e-6, 1 - 1e-6)

@@ -15,7 +15,9 @@ FUSION = "violence/fusion.json"
 INPUTS = ("voice", "sound", "forest", "language")
 
 
-def fusion_inputs(acoustic: Sequence[AcousticScores], language: Sequence[float | None]) -> np.ndarray:
+def fusion_inputs(
+    acoustic: Sequence[AcousticScores], language: Sequence[float | None]
+) -> np.ndarray:
     """(windows, INPUTS), with NaN where no words were scored."""
     pairs = zip(acoustic, language, strict=True)
     rows = [(heard.voice, heard.sound, heard.forest, words) for heard, words in pairs]
@@ -28,7 +30,7 @@ def without_words(inputs: np.ndarray) -> np.ndarray:
 
 class Fusion:
     def __init__(self, booster: xgboost.Booster) -> None:
-        booster.set_param("nthread", 1)  # More threads would spin beside the networks'.
+        booster.set_param({"nthread": 1})  # More threads would spin beside the networks'.
         self.booster = booster
 
     @classmethod
@@ -36,9 +38,11 @@ class Fusion:
         try:
             return cls(xgboost.Booster(model_file=bytearray(path.read_bytes())))
         except (OSError, ValueError) as error:
-            raise ModelError(f"{path} is missing or damaged. Restore it, or train again.") from error
+            raise ModelError(
+                f"{path} is missing or damaged. Restore it, or train again."
+            ) from error
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        line = self.booster.attributes()
+        slope, intercept = (float(str(self.booster.attr(name))) for name in ("slope", "intercept"))
         margins = self.booster.inplace_predict(inputs, predict_type="margin").astype(float)
-        return expit(float(line["slope"]) * margins + float(line["intercept"]))
+        return expit(slope * margins + intercept)

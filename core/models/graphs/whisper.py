@@ -18,7 +18,9 @@ def _heads(states: Tensor) -> Tensor:
     return states.unflatten(-1, (HEADS, HEAD_WIDTH)).transpose(1, 2)
 
 
-def _attend(layer: Any, states: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+def _attend(
+    layer: Any, states: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None
+) -> Tensor:
     mixed = functional.scaled_dot_product_attention(
         _heads(layer.q_proj(states)), _heads(keys), _heads(values), mask
     )

@@ -1,4 +1,4 @@
-"""Fitting the voice head, the sound head and the paper's forest."""
+"""Fitting the voice heads, the sound head and the paper's forest."""
 
 import logging
 from collections import Counter
@@ -32,9 +32,12 @@ _ROWS_PER_TREE = 2500  # Keeps the largest forest of the grid well under 10 MB.
 def fit_acoustic(windows: Sequence[Observation], forest_options: dict[str, Any]) -> AcousticBranch:
     rows = min(len(windows), _ROWS_PER_TREE)
     forest = _forest(max_samples=rows, **forest_options).fit(*_forest_table(windows))
+    voices, tones = span_table(windows, voice_class)
+    sides = ["violent" if tone in VIOLENT_SOUNDS else "other" for tone in tones]
     return AcousticBranch(
-        voice=_fit(windows, voice_class, epochs=8, noise=0.3),
-        sound=_fit(windows, sound_class, epochs=6, noise=0.2),
+        voice=_fit(voices, sides, hidden=[128], epochs=4, rate=5e-4),
+        tone=_fit(voices, tones, hidden=[128], epochs=6, rate=5e-4),
+        sound=_fit(*span_table(windows, sound_class), hidden=[256], epochs=7, rate=7e-4),
         forest=Forest.from_sklearn(forest),
     )
 
@@ -60,12 +63,13 @@ def _forest_table(windows: Sequence[Observation]) -> tuple[np.ndarray, list[bool
     return np.stack([window.timbre for window in windows]), violent
 
 
-def _fit(windows: Sequence[Observation], name: Callable[[Clip], str | None], **options: Any) -> Head:
-    features, names = span_table(windows, name)
+def _fit(features: np.ndarray, names: list[str], **options: Any) -> Head:
     counts = Counter(names)
     labels = sorted(counts)
     weights = np.array([counts[name] ** -0.5 * (1 + (name in VIOLENT_SOUNDS)) for name in names])
-    return fit_head(features, np.searchsorted(labels, names), labels, weights=weights, **options)
+    return fit_head(
+        features, np.searchsorted(labels, names), labels, weights=weights, noise=0.3, **options
+    )
 
 
 def span_table(
@@ -87,7 +91,9 @@ def span_table(
     return np.concatenate(features), names
 
 
-def span_class(classes: Sequence[str | None], presence: np.ndarray, share: np.ndarray) -> str | None:
+def span_class(
+    classes: Sequence[str | None], presence: np.ndarray, share: np.ndarray
+) -> str | None:
     """A violent part that is plainly heard comes first, then speech, then the loudest part."""
     heard = [(classes[i], presence[i], share[i]) for i in np.argsort(-share) if classes[i]]
     plain = [name for name, own, against in heard if own >= 0.4 and against >= 0.1]

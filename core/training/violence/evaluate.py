@@ -44,7 +44,9 @@ GROUPS = {
 }
 
 
-def evaluate(engine: Engine, data: Path, *, sentences: int = 1000, leave_out: bool = False) -> Report:
+def evaluate(
+    engine: Engine, data: Path, *, sentences: int = 1000, leave_out: bool = False
+) -> Report:
     clips = recorded_clips(data, "test")
     written = written_sentences("test").sample(frac=1, random_state=0)[:sentences]
     clips += spoken_clips(written, VOICES["test"], engine.settings.home / "cache" / "speech")
@@ -72,7 +74,9 @@ def evaluate(engine: Engine, data: Path, *, sentences: int = 1000, leave_out: bo
         report["Threat in text"] = _text_table(engine, texts)
     if read := read_speech(data):
         heard = [engine.check_violence(clip.path).transcript for clip in read]
-        wordless = scores.query("label in ['music_instrumental', 'background_noise', 'hiss', 'rain']")
+        wordless = scores.query(
+            "label in ['music_instrumental', 'background_noise', 'hiss', 'rain']"
+        )
         report["Transcripts"] = table(
             {
                 "word error rate on read speech": {
@@ -112,7 +116,9 @@ def _score(engine: Engine, clips: Sequence[Clip]) -> pd.DataFrame:
         except InputError as error:  # A refused clip counts as one that raised no alarm.
             CONSOLE.print(error, markup=False)
         else:
-            inputs = np.array([[w.branches[name] for name in INPUTS] for w in result.windows], float)
+            inputs = np.array(
+                [[w.branches[name] for name in INPUTS] for w in result.windows], float
+            )
             row |= result.branches | {
                 "paper": pooled_probability(paper.probabilities(inputs).tolist()),
                 "fused": result.probability,
@@ -123,7 +129,9 @@ def _score(engine: Engine, clips: Sequence[Clip]) -> pd.DataFrame:
 
 
 def _text_table(engine: Engine, texts: pd.DataFrame) -> pd.DataFrame:
-    texts = texts.assign(score=np.array(LanguageBranch(engine.runtime).score(list(texts.text)), float))
+    texts = texts.assign(
+        score=np.array(LanguageBranch(engine.runtime).score(list(texts.text)), float)
+    )
     return table(
         {
             name: {

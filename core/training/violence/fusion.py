@@ -20,8 +20,8 @@ from core.violence.fusion import INPUTS, Fusion, without_words
 log = logging.getLogger(__name__)
 # The weight of each kind of window. Most of what people record is harmless talk and noise.
 PRIOR = {
-    ("voice", True): 1.0,
-    ("sound", True): 1.0,
+    ("voice", True): 1.1,
+    ("sound", True): 1.6,
     ("spoken", True): 1.0,
     ("voice", False): 1.6,
     ("sound", False): 2.0,
@@ -85,14 +85,20 @@ def fit_fusion(
         trial.suggest_float("learning_rate", 0.03, 0.2, log=True)
         trial.suggest_float("min_child_weight", 0.3, 20, log=True)
         trial.suggest_float("subsample", 0.5, 1)
-        return log_loss(table.violent, expit(out_of_fold(trial.params)), sample_weight=table.weights)
+        return log_loss(
+            table.violent, expit(out_of_fold(trial.params)), sample_weight=table.weights
+        )
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=6))
     study.optimize(loss, n_trials=trials)
-    log.info("Fusion of %s: loss %.4f with %s", ", ".join(uses), study.best_value, study.best_params)
+    log.info(
+        "Fusion of %s: loss %.4f with %s", ", ".join(uses), study.best_value, study.best_params
+    )
     margins = out_of_fold(study.best_params)[:, None]
     line = LogisticRegression().fit(margins, table.violent, table.weights)
     booster = fit(study.best_params, np.ones(len(inputs), bool))
-    booster.set_attr(format="1", slope=str(line.coef_.item()), intercept=str(line.intercept_.item()))
+    booster.set_attr(
+        format="1", slope=str(line.coef_.item()), intercept=str(line.intercept_.item())
+    )
     return Fusion(booster), line.predict_proba(margins)[:, 1]

@@ -13,15 +13,15 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from core.models.catalogue import ROBERTA
+from core.models.catalogue import MPNET
 from core.models.checkpoint import write_checkpoint
-from core.models.graphs.roberta import ThreatClassifier
+from core.models.graphs.language import ThreatClassifier
 from core.models.threat_classifier import tokenize
 from core.training.fitting import DEVICE, mixed_precision
 from core.training.texts import WRITTEN
 
 log = logging.getLogger(__name__)
-EPOCHS, PATIENCE, BATCH = 4, 1, 32
+EPOCHS, PATIENCE, BATCH = 3, 1, 32
 PUBLIC_NEGATIVES = 4500  # Per epoch, drawn afresh.
 RANK = 16
 
@@ -29,11 +29,11 @@ RANK = 16
 def train_language(texts: pd.DataFrame, path: Path, *, epochs: int = EPOCHS) -> None:
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
-    model = ThreatClassifier(ROBERTA.folder())
+    model = ThreatClassifier(MPNET.folder())
     adapters = LoraConfig(
         r=RANK,
         lora_alpha=2 * RANK,
-        target_modules=r".*layer\.([4-9]|1[01])\..*(query|key|value|dense)",
+        target_modules=r".*layer\.([4-9]|1[01])\..*\b(q|v|dense)",
     )
     inject_adapter_in_model(adapters, model.encoder)
     model.to(DEVICE).eval()  # No dropout: on a CPU its masks cost as much as the arithmetic.
@@ -43,14 +43,18 @@ def train_language(texts: pd.DataFrame, path: Path, *, epochs: int = EPOCHS) -> 
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(trained, weight_decay=0.05)
     steps = sum(-(-len(epoch) // BATCH) for epoch in plan)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-4, steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-4, steps, pct_start=0.1)
 
     best, waited = np.inf, 0
     for number, epoch in enumerate(plan, 1):
         weights = compute_sample_weight("balanced", epoch.violent)
+        # Public labels are noisy, and a model that must fit each one learns them by heart.
+        targets = np.where(epoch.violent, np.where(epoch.source == WRITTEN, 0.99, 0.9), 0.005)
         for rows in sorted(_batches(epoch), key=lambda _: rng.random()):
-            target = torch.tensor(epoch.violent.to_numpy(np.float32)[rows])
-            cross_entropy(_logits(model, epoch, rows), target, torch.tensor(weights[rows])).backward()
+            target = torch.tensor(targets[rows])
+            cross_entropy(
+                _logits(model, epoch, rows), target, torch.tensor(weights[rows])
+            ).backward()
             torch.nn.utils.clip_grad_norm_(trained, 1.0)
             optimiser.step()
             optimiser.zero_grad()

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from core.models.runtime import Runtime
+from core.models.threat_classifier import LANGUAGE
 from core.settings import Settings
 from core.training.observing import Observation
 from core.training.texts import public_texts, written_sentences
@@ -16,7 +17,6 @@ from core.training.violence.corpus import recorded_clips
 from core.training.violence.fusion import fit_fusion, fusion_table
 from core.training.violence.language import train_language
 from core.training.violence.windows import recorded_windows, spoken_windows
-from core.models.threat_classifier import LANGUAGE
 from core.violence.acoustic import AcousticScores
 from core.violence.fusion import FUSION, fusion_inputs
 from core.violence.language import LanguageBranch
@@ -40,8 +40,9 @@ def train(
         texts = pd.concat([public, written_sentences("train")], ignore_index=True)
         train_language(texts, out / LANGUAGE)
 
-    windows = recorded_windows(runtime, data) + spoken_windows(runtime, data, sentences)
+    windows = recorded_windows(runtime, data)
     forest_options = search_forest(windows)
+    windows += spoken_windows(runtime, data, sentences)
     words = LanguageBranch(runtime).score([window.text or "" for window in windows])
     table = fusion_table(windows, fusion_inputs(out_of_fold(windows, forest_options), words))
     acoustic = fit_acoustic(windows, forest_options)
@@ -52,7 +53,9 @@ def train(
     paper_fusion.booster.save_model(out / PAPER_FUSION)
 
 
-def out_of_fold(windows: Sequence[Observation], forest_options: dict[str, Any]) -> list[AcousticScores]:
+def out_of_fold(
+    windows: Sequence[Observation], forest_options: dict[str, Any]
+) -> list[AcousticScores]:
     scores = {}
     for fold in sorted({window.fold for window in windows}):
         log.info("Fitting the acoustic branch without fold %d", fold)

@@ -38,7 +38,7 @@ def recorded_windows(runtime: Runtime, data: Path) -> list[Observation]:
             runtime,
             voices + scarce * 2 + others[seed % 2 :: 2],
             seed=seed,
-            backgrounds=_backgrounds(everyday),
+            backgrounds=backgrounds_of(everyday),
             words=seed == 0,
         )
     return windows
@@ -53,11 +53,11 @@ def spoken_windows(runtime: Runtime, data: Path, sentences: int) -> list[Observa
     folder = runtime.settings.home / "cache" / "speech"
     spoken = spoken_clips(held_out[:sentences], VOICES["train"], folder)
     company = recorded_clips(data, "train")[::12]
-    backgrounds = _backgrounds(everyday_clips(data))
+    backgrounds = backgrounds_of(everyday_clips(data))
     return observe(runtime, spoken, words=True) + observe(
         runtime, spoken + company, seed=0, backgrounds=backgrounds, words=True
     )
 
 
-def _backgrounds(everyday: list[Clip]) -> list[Clip]:
+def backgrounds_of(everyday: list[Clip]) -> list[Clip]:
     return [clip for clip in everyday if clip.label in ("ambience", "machine")]

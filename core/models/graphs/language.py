@@ -1,10 +1,10 @@
-"""RoBERTa with our low-rank adapters merged in, and a threat score on top."""
+"""MPNet with our low-rank adapters merged in, and a threat score on top."""
 
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from transformers import RobertaModel
+from transformers import MPNetModel
 
 from core.models.checkpoint import read_checkpoint
 
@@ -16,7 +16,7 @@ class ThreatClassifier(nn.Module):
 
     def __init__(self, folder: Path, checkpoint: Path | None = None) -> None:
         super().__init__()
-        self.encoder = RobertaModel.from_pretrained(folder, add_pooling_layer=False)
+        self.encoder = MPNetModel.from_pretrained(folder, add_pooling_layer=False)
         self.score = nn.Linear(self.encoder.config.hidden_size, 1)
         if checkpoint:
             self._merge(checkpoint)
@@ -35,7 +35,6 @@ class ThreatClassifier(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         states = self.encoder.embeddings(input_ids=tokens)
         ignored = (mask[:, None, None] - 1) * 1e4
-        for layer in self.encoder.encoder.layer:
-            states = layer(states, ignored)
+        states = self.encoder.encoder(states, ignored)[0]
         pooled = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         return (self.score(pooled)[:, 0],)

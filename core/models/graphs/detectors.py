@@ -1,0 +1,61 @@
+"""Object detectors. Each returns class scores and (centre, size) boxes from 0 to 1."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+from torch import Tensor, nn
+from transformers import DetrForObjectDetection
+
+from core.models.graphs.pixels import normalised
+
+
+class Detr(nn.Module):
+    shapes = ((1, -1, -1, 3),)
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = DetrForObjectDetection.from_pretrained(folder)
+
+    def example(self) -> tuple[Tensor, ...]:
+        return (torch.zeros(1, 192, 256, 3, dtype=torch.uint8),)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        found = self.model(normalised(pixels))
+        return found.logits[0].softmax(-1)[:, :-1], found.pred_boxes[0]
+
+
+def ultralytics_tasks() -> Any:
+    """By default it installs packages, goes online, unpickles anything and drops threads."""
+    threads = torch.get_num_threads(), cv2.getNumThreads()
+    os.environ.update(
+        YOLO_OFFLINE="1", YOLO_AUTOINSTALL="False", YOLO_VERBOSE="False", ULTRALYTICS_SAFE_LOAD="1"
+    )
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads[0]))
+    from ultralytics.nn import tasks
+
+    torch.set_num_threads(threads[0])
+    cv2.setNumThreads(threads[1])
+    return tasks
+
+
+class Yolo(nn.Module):
+    shapes = ((1, 640, 640, 3),)
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model, _ = ultralytics_tasks().load_checkpoint(
+            str(min(folder.glob("*.pt"))), fuse=True
+        )
+        if len(self.model.names) != 80:
+            raise ValueError("it does not detect the 80 COCO classes")
+        self.eval()(*self.example())  # The first call builds its anchors, which tracing cannot.
+
+    def example(self) -> tuple[Tensor, ...]:
+        return (torch.zeros(self.shapes[0], dtype=torch.uint8),)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        found = self.model(pixels.permute(0, 3, 1, 2).float() / 255)[0][0].T
+        return found[:, 4:], found[:, :4] / 640

@@ -1,0 +1,34 @@
+"""Pictures to embeddings."""
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from core.models.catalogue import DINO, VGG
+from core.models.runtime import Blueprint, Runtime
+
+PICTURE_ENCODER = Blueprint("Picture encoder", "pictures.Dino", DINO, bfloat16=True)
+VGG_ENCODER = Blueprint("VGG16", "pictures.Vgg", VGG, bfloat16=True)
+
+
+class PictureEncoder:
+    def __init__(self, runtime: Runtime) -> None:
+        self._network = runtime.network(PICTURE_ENCODER)
+
+    def tokens(self, pixels: np.ndarray) -> np.ndarray:
+        """(1 + 16 * 16, 384). The picture is squeezed, not cropped, so that its edges are seen."""
+        square = Image.fromarray(pixels).resize((224, 224), Image.Resampling.BICUBIC)
+        return self._network(np.array(square)[None])[0]
+
+    def embed(self, pixels: np.ndarray) -> np.ndarray:
+        tokens = self.tokens(pixels)
+        return np.concatenate([tokens[0], tokens[1:].mean(axis=0)])
+
+
+class VggEncoder:
+    def __init__(self, runtime: Runtime) -> None:
+        self._network = runtime.network(VGG_ENCODER)
+
+    def embed(self, pixels: np.ndarray) -> np.ndarray:
+        """Of the centre square at 128 px, as in the scene paper."""
+        square = ImageOps.fit(Image.fromarray(pixels), (128, 128))
+        return self._network(np.array(square)[None])[0]

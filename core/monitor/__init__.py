@@ -1,0 +1,1 @@
+"""What is going on in this room or workshop?"""

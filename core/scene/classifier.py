@@ -1,0 +1,125 @@
+"""Classifying recordings, and learning the user's own places."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from core.errors import InputError
+from core.models.runtime import Runtime
+from core.scene.fusion import SENSES, SceneModel
+from core.scene.reading import Glimpse, Recording
+from core.scene.recipes import recipe_named
+from core.scene.result import OTHER, Probabilities, SceneResult
+from core.scene.taught import Examples, TaughtScene, TaughtScenes, clean_name
+from core.scene.timeline import Conclusion, Opinion, answer, conclude
+
+_EXAMPLES_PER_FILE = 12
+
+
+class SceneClassifier:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.taught = TaughtScenes(runtime.settings.home / "scenes")
+        self.model = cache(lambda recipe: SceneModel.load(runtime.checkpoint(f"scene/{recipe}")))
+
+    def classify(
+        self,
+        paths: Sequence[Path],
+        recipe_name: str,
+        progress: Callable[[float, float | None], object],
+    ) -> SceneResult:
+        recipe = recipe_named(recipe_name, self._runtime)
+        recording = Recording(paths, recipe, progress)
+        model = self.model(recipe.name)
+        taught, notices = self.taught.read()
+        taught = {name: examples for name, examples in taught.items() if name not in model.labels}
+        if taught and recipe.name != "default":
+            taught, notices = {}, ["Taught places are recognised by the default recipe only."]
+        opinions = [opinion_of(model, glimpse, list(taught.values())) for glimpse in recording]
+        found = conclude(model, opinions, duration_s=recording.duration_s, taught=list(taught))
+        for sense, lack in zip(SENSES, ("picture is blank", "sound is silent"), strict=True):
+            if found.branches[sense] is None and any(o.sense == sense for o in opinions):
+                notices.append(f"The {lack}, so it was not used.")
+        return SceneResult(
+            label=answer(found.probabilities),
+            probabilities=found.probabilities,
+            branches=found.branches,
+            timeline=found.timeline,
+            reason=reason(found),
+            disagreement=disagreement(found),
+            notices=(*recording.notices, *notices),
+            models=(*recipe.models, self._runtime.describe(f"scene/{recipe.name}")),
+            frames=tuple(recording.frames),
+        )
+
+    def teach(self, name: str, paths: Sequence[Path]) -> TaughtScene:
+        name = clean_name(name)
+        if name.casefold().replace(" ", "_") in self.model("default").labels:
+            raise InputError(
+                f"\u201c{name}\u201d is built in. Use another name, such as \u201cmy {name}\u201d."
+            )
+        if not paths:
+            raise InputError("Give a few photos or clips of the place; five is a good number.")
+        recipe = recipe_named("default", self._runtime)
+        rows: dict[str, list[np.ndarray]] = {}
+        for path in paths:
+            glimpses = list(Recording([path], recipe, lambda *_: None))
+            if all(glimpse.features is None for glimpse in glimpses):
+                raise InputError(f"{path.name} is blank or silent. Leave it out, and teach again.")
+            for sense in SENSES:
+                own = [g.features for g in glimpses if g.sense == sense and g.features is not None]
+                rows.setdefault(sense, []).extend(own[:: 1 + len(own) // _EXAMPLES_PER_FILE])
+        examples = {sense: np.stack(found) for sense, found in rows.items() if found}
+        return self.taught.add(name, examples, models=recipe.models)
+
+
+def opinion_of(model: SceneModel, glimpse: Glimpse, taught: Sequence[Examples] = ()) -> Opinion:
+    branch, sense = model.branches[glimpse.sense], glimpse.sense
+    places, log_odds = np.zeros(len(branch.head.labels)), np.full(len(taught), np.nan)
+    if glimpse.features is not None:
+        row = glimpse.features[None]
+        places = branch.opinions(row)[0]
+        for index, examples in enumerate(taught):
+            if sense in examples:
+                log_odds[index] = branch.memory.taught_log_odds(row, examples[sense])[0]
+    return Opinion(sense, glimpse.time_s, places, log_odds)
+
+
+def in_words(label: str) -> str:
+    return label.replace("_", " ")
+
+
+def reason(found: Conclusion) -> str:
+    if not any(found.branches.values()):
+        return "There is nothing to see or hear."
+    if len(places := _places(found)) > 1:
+        return f"The scene changes: {', then '.join(map(in_words, places))}."
+    if (label := answer(found.probabilities)) is None:
+        first, second, *_ = found.probabilities
+        if OTHER in (first, second):
+            return "This is not clearly any of the known places."
+        return f"It could be {in_words(first)} or {in_words(second)}."
+    senses = [
+        word
+        for word, branch in zip(("picture", "sound"), found.branches.values(), strict=True)
+        if _likeliest(branch) == label
+    ]
+    return f"Recognised from the {' and the '.join(senses or ('picture', 'sound together'))}."
+
+
+def disagreement(found: Conclusion) -> str | None:
+    seen, heard = (answer(branch) if branch else None for branch in found.branches.values())
+    # Where the scene changes, the two may be speaking of different parts of the clip.
+    if not seen or not heard or seen == heard or len(_places(found)) > 1:
+        return None
+    return f"The picture suggests {in_words(seen)}, but the sound suggests {in_words(heard)}."
+
+
+def _places(found: Conclusion) -> list[str]:
+    return list(dict.fromkeys(segment.label for segment in found.timeline if segment.label))
+
+
+def _likeliest(probabilities: Probabilities | None) -> str | None:
+    return next(iter(probabilities or ()), None)

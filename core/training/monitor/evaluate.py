@@ -1,0 +1,133 @@
+"""`hearsight evaluate monitor`: what it sees and hears, on the test splits."""
+
+import contextlib
+import io
+import json
+import tempfile
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+from rich.progress import track
+from trackers.eval import evaluate_mot_sequence
+
+from core.engine import Engine
+from core.errors import InputError
+from core.features.motion import small_grey
+from core.media.pictures import Frame, read_photo
+from core.models.detectors import COCO_IDS
+from core.monitor.detection import HybridDetector
+from core.monitor.monitor import Monitor
+from core.monitor.presets import preset_named
+from core.monitor.stopwatch import Stopwatch
+from core.training.clips import read_manifest
+from core.training.monitor.tags import tag_of, tagged_clips
+from core.training.progress import CONSOLE
+from core.training.report import Report, table
+
+
+def evaluate(engine: Engine, data: Path, presets: Sequence[str]) -> Report:
+    """Each part is measured if `data` has its folder."""
+    parts = {
+        "objects": ("Detection", detection),
+        "videos": ("Tracking people", tracking),
+        "sounds": ("Sound tags", sound_tags),
+    }
+    if not any((data / folder).is_dir() for folder in parts):
+        raise InputError(f"{data} has none of the folders {', '.join(parts)}.")
+    return {
+        title: measure(engine, data, presets)
+        for folder, (title, measure) in parts.items()
+        if (data / folder).is_dir()
+    }
+
+
+def detection(engine: Engine, data: Path, presets: Sequence[str]) -> pd.DataFrame:
+    """COCO's mAP ranks every box. The second figure counts only those that users are shown."""
+    annotations = data / "objects" / "instances.json"
+    images = json.loads(annotations.read_bytes())["images"]
+    rows = {}
+    for name in presets:
+        preset = preset_named(name, engine.settings)
+        detectors = Monitor(engine.runtime, engine.members).detectors(preset)
+        boxes = []
+        for image in track(images, f"Detecting objects, {name}", console=CONSOLE):
+            pixels = read_photo(
+                data / "objects" / "images" / Path(image["file_name"]).name,
+                longest=preset.longest_side,
+            )
+            hybrid = HybridDetector(detectors, preset, Stopwatch())
+            found = hybrid.update(Frame(0, pixels), small_grey(pixels), None, least=0.005)
+            for box, _, score, kind, *_ in found:
+                left, top, right, bottom = box * np.tile([image["width"], image["height"]], 2)
+                boxes.append(
+                    [image["id"], left, top, right - left, bottom - top, score, COCO_IDS[kind]]
+                )
+        every = np.array(boxes)
+        rows[name] = {
+            "mAP": _mean_average_precision(annotations, every),
+            "mAP of the boxes shown": _mean_average_precision(
+                annotations, every[every[:, 5] >= 0.5]
+            ),
+        }
+    return table(rows)
+
+
+def _mean_average_precision(annotations: Path, boxes: np.ndarray) -> float:
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth = COCO(annotations)
+        evaluation = COCOeval(truth, truth.loadRes(boxes), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return evaluation.stats[0]
+
+
+def tracking(
+    engine: Engine, data: Path, presets: Sequence[str], split: str = "test"
+) -> pd.DataFrame:
+    """People, in every frame of each sequence."""
+    rows = {}
+    videos = read_manifest(data / "videos", split).query("task == 'tracking'")
+    for preset, video in product(presets, list(videos.itertuples())):
+        tracks = engine.monitor(video.path, preset=preset).tracks
+        people = [each for each in tracks if each.label == "person"]
+        size, fps = np.array([int(video.width), int(video.height)]), float(video.fps)
+        lines = [
+            [index + 1, person.id, *box[:2] * size, *(box[2:] - box[:2]) * size, 1, -1, -1, -1]
+            for index in range(round(float(video.seconds) * fps))
+            for person in people
+            if (box := person.box_at(index / fps)) is not None
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            np.savetxt(found := Path(folder) / "found.txt", lines, "%g", ",")
+            truth = video.path.with_name(f"{video.path.stem}_gt.txt")
+            scores = evaluate_mot_sequence(truth, found, ["CLEAR", "Identity"])
+        assert scores.Identity and scores.CLEAR
+        rows[f"{preset}: {video.path.stem}"] = {
+            "IDF1": scores.Identity.IDF1,
+            "MOTA": scores.CLEAR.MOTA,
+        }
+    return table(rows)
+
+
+def sound_tags(engine: Engine, data: Path, presets: Sequence[str]) -> pd.DataFrame:
+    clips = tagged_clips(data, "test")
+    truth = pd.Series(map(tag_of, clips))
+    esc = np.array([clip.source == "esc50" for clip in clips])
+    rows = {}
+    for preset in presets:
+        progress = track(clips, f"Tagging sounds, {preset}", console=CONSOLE)
+        tags = pd.DataFrame([engine.tag_sounds(clip.path, preset=preset) for clip in progress])
+        own = pd.Series([tags.loc[row].get(tag, 0) for row, tag in truth.items()])
+        rows[preset] = {
+            "ESC-50 accuracy": (tags[truth[esc].unique()].idxmax(axis=1) == truth)[esc].mean(),
+            "other clips: right tag first": (tags.idxmax(axis=1) == truth)[~esc].mean(),
+            "all clips: right tag over 0.5": (own >= 0.5).mean(),
+            "further tags per clip": ((tags >= 0.5).sum(axis=1) - (own >= 0.5)).mean(),
+        }
+    return table(rows)
