@@ -13,6 +13,8 @@ DATA = ROOT.parent / "shared" / "data"
 EXAMPLES = ROOT / "gradio_app" / "examples"
 THREAT = EXAMPLES / "calm-threat.ogg"
 HARMLESS = EXAMPLES / "figure-of-speech.ogg"
+FOREST = EXAMPLES / "path.jpg"
+TABLE = EXAMPLES / "table.mp4"
 
 
 def tone(seconds, hertz=440):
@@ -23,7 +25,9 @@ def noise(seconds, level=0.1):
     return np.random.default_rng(0).normal(0, level, int(seconds * RATE)).astype("f4")
 
 
-def save(path, samples=None, codec="pcm_s16le", rate=RATE, *, frames=(), fps=5, start_s=0, **options):
+def save(
+    path, samples=None, codec="pcm_s16le", rate=RATE, *, frames=(), fps=5, start_s=0, **options
+):
     """Write 16 kHz `samples`, mono or (channels, samples), and RGB `frames`."""
     with av.open(str(path), "w", **options) as output:
         if len(frames):

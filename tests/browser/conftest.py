@@ -43,7 +43,7 @@ def address(chromium, tmp_path_factory):
 
 @pytest.fixture
 def visit(chromium, address):
-    """Opens the app, with fake devices that play files. The page may ask no other host for anything."""
+    """Opens the app, with fake devices that play files. The page may contact no other host."""
     outside = []
     with sync_playwright() as playwright:
 
@@ -51,7 +51,9 @@ def visit(chromium, address):
             flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
             flags += [f"--use-file-for-fake-audio-capture={microphone}"] * bool(microphone)
             flags += [f"--use-file-for-fake-video-capture={camera}"] * bool(camera)
-            page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(**options)
+            page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(
+                **options
+            )
             page.route(
                 lambda url: url.startswith("http") and not url.startswith(address),
                 lambda route: (outside.append(route.request.url), route.abort()),

@@ -14,7 +14,9 @@ def upload(page, path):
 
 
 def test_an_upload_and_a_recording_each_get_their_verdict(visit, tmp_path):
-    spoken = save(tmp_path / "microphone.wav", np.pad(read_sound(THREAT), (RATE, 9 * RATE)), rate=48000)
+    spoken = save(
+        tmp_path / "microphone.wav", np.pad(read_sound(THREAT), (RATE, 9 * RATE)), rate=48000
+    )
     page = visit(microphone=spoken)
     video = save(tmp_path / "a.mp4", read_sound(HARMLESS), "aac", frames=grey_frames(20))
     result = upload(page, video)

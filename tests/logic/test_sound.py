@@ -56,7 +56,7 @@ def test_damage_midway_is_reported_and_the_rest_is_read(tmp_path):
     path.write_bytes(content)
     track = SoundTrack(path)
     assert sum(map(len, track)) / RATE == pytest.approx(20, abs=0.2)
-    assert "damaged near 0:09" in track.notices[0]
+    assert "damaged near 0:10" in track.notices[0]
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ def test_length_alone_changes_nothing(probabilities, repeats):
     assert min(probabilities) - 1e-9 <= once <= max(probabilities) + 1e-9
 
 
-def test_one_clear_window_carries_an_hour_and_a_stray_one_does_not():
-    assert pooled_probability([0.02] * 600 + [0.995]) > 0.5
+def test_one_clear_event_carries_an_hour_and_a_stray_window_does_not():
+    assert pooled_probability([0.02] * 600 + [0.995] * 2) > 0.5
     assert pooled_probability([0.02] * 600 + [0.8]) < 0.5
 
 

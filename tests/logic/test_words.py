@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
+from core.models.dictation import END, FIRST_TIME, Dictation, looping_tail
 from core.models.threat_classifier import spoken_form
-from core.models.transcriber import looping_tail
 from core.models.transcripts import join_transcripts
 from core.violence.language import passages
 from core.violence.result import Window
@@ -11,7 +12,10 @@ from gradio_app.violence_view import marked
 @pytest.mark.parametrize(
     ("texts", "joined"),
     [
-        (["We met at the old mill by", "at the old mill by the river."], "We met at the old mill by the river."),
+        (
+            ["We met at the old mill by", "at the old mill by the river."],
+            "We met at the old mill by the river.",
+        ),
         (["we walked to the far sta", "Ed to the far station"], "we walked to the far station"),
         (["Shut the door now.", "Who has the keys?"], "Shut the door now. Who has the keys?"),
         (["Hello there.", "", "Hello there."], "Hello there. Hello there."),
@@ -21,6 +25,14 @@ from gradio_app.violence_view import marked
 def test_overlapping_transcripts_join_without_repeats_or_losses(texts, joined):
     windows = [Window(6 * i, 6 * i + 10, 0, {}, text) for i, text in enumerate(texts)]
     assert join_transcripts(windows) == joined
+
+
+@pytest.mark.parametrize(("speech_s", "after"), [(2, END), (8, FIRST_TIME + 100)])
+def test_whisper_may_stop_only_when_the_speech_does(speech_s, after):
+    dictation = Dictation(np.arange(0, 10, 0.032) < speech_s, [])
+    wishes = [FIRST_TIME, 7, FIRST_TIME + 100, END]
+    chosen = [dictation.choose(30.0 * (np.arange(51865) == wish)) for wish in wishes]
+    assert chosen == [*wishes[:3], after]
 
 
 def test_a_loop_is_cut_and_a_repeated_plea_is_not():

@@ -1,21 +1,10 @@
-import json
 import shutil
 
-from typer.testing import CliRunner
-
 from core import Engine
-from core.cli import app
 from core.settings import Settings
 from core.training.clips import listed_clips
+from tests.commands import lines, run
 from tests.media import HARMLESS, THREAT
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-def lines(done):
-    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def test_json_is_the_engines_result_and_a_bad_file_stops_nothing(engine, tmp_path):
@@ -35,7 +24,8 @@ def test_plain_output_gives_the_verdict_and_the_transcript():
 
 def test_models_are_listed_with_their_state(engine):
     engine.load()
-    assert {row["state"] for row in lines(run("models", "--json"))} == {"ready"}
+    states = {row["name"]: row["state"] for row in lines(run("models", "--json", "--all"))}
+    assert states["Transcriber"] == "ready" and "HuBERT" in states
 
 
 def test_a_folder_without_classes_is_explained(tmp_path):
@@ -50,10 +40,14 @@ def test_training_on_a_folder_per_class_learns_the_users_meaning(data, tmp_path,
         for clip in listed_clips(data, "sounds", "train", f"label == '{label}'")[:20]:
             shutil.copy(clip.path, tmp_path / name)
     out = tmp_path / "out"
-    assert run("train", "violence", "--data", tmp_path, "--out", out, "--sentences", 24).exit_code == 0
+    assert (
+        run("train", "violence", "--data", tmp_path, "--out", out, "--sentences", 24).exit_code == 0
+    )
     assert Engine(Settings(checkpoints=out)).check_violence(THREAT).violent
 
     monkeypatch.setenv("HEARSIGHT_CHECKPOINTS", str(out))
-    flagged = lines(run("evaluate", "violence", "--data", tmp_path, "--sentences", 10, "--json"))[0]["rows"]
+    flagged = lines(run("evaluate", "violence", "--data", tmp_path, "--sentences", 10, "--json"))[
+        0
+    ]["rows"]
     assert flagged["your violent recordings"]["fused"] >= 0.75
     assert flagged["your other recordings"]["fused"] <= 0.25

@@ -33,17 +33,17 @@ def test_our_whisper_is_the_published_one(monkeypatch):
     mel = WhisperFeatureExtractor()(samples, sampling_rate=RATE, return_tensors="pt").input_features
     with torch.no_grad():
         published = WhisperForConditionalGeneration.from_pretrained(WHISPER.folder())
-        expected = published(mel, decoder_input_ids=torch.tensor([[50258, 50259, 50359, 50363]]))
+        expected = published(mel, decoder_input_ids=torch.tensor([[50258, 50259, 50359]]))
     assert np.abs(logits - expected.logits.numpy()).max() < 0.05
 
 
 def test_a_damaged_conversion_is_redone(tmp_path):
-    def speech_s():
-        return VoiceActivity(Runtime(Settings(home=tmp_path))).speech_s(read_sound(THREAT))
+    def spoken_share():
+        return VoiceActivity(Runtime(Settings(home=tmp_path))).voiced(read_sound(THREAT)).mean()
 
-    before = speech_s()
+    before = spoken_share()
     next(tmp_path.rglob("network.xml")).write_text("<net")
-    assert speech_s() == before > 3
+    assert spoken_share() == before > 0.5
 
 
 def test_an_unwritable_home_is_explained(tmp_path):
@@ -65,11 +65,15 @@ def test_later_runs_need_no_network_no_ffmpeg_and_no_pytorch(engine):
     program = f"""
 import sys
 used = set()
-sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and used.add(event))
+watched = "socket.connect", "socket.getaddrinfo"
+sys.addaudithook(lambda event, _: event in watched and used.add(event))
 from core import Engine
 print(Engine().check_violence({str(THREAT)!r}).violent, used, "torch" in sys.modules)
 """
     done = subprocess.run(
-        [sys.executable, "-c", program], env=os.environ | {"PATH": ""}, capture_output=True, text=True
+        [sys.executable, "-c", program],
+        env=os.environ | {"PATH": ""},
+        capture_output=True,
+        text=True,
     )
     assert done.stdout == "True set() False\n"

@@ -41,13 +41,17 @@ def test_a_plea_is_found_where_it_is_and_the_transcript_has_no_repeats(engine):
     ],
 )
 @pytest.mark.parametrize(("source", "violent"), [(THREAT, True), (HARMLESS, False)])
-def test_the_verdict_survives_how_it_was_saved(engine, tmp_path, name, codec, rate, gain, source, violent):
+def test_the_verdict_survives_how_it_was_saved(
+    engine, tmp_path, name, codec, rate, gain, source, violent
+):
     samples = np.clip(read_sound(source) * gain, -1, 1)
     path = save(tmp_path / name, samples, codec, rate, frames=grey_frames(9 * ("mp4" in name)))
     assert engine.check_violence(path).violent == violent
 
 
-@pytest.mark.parametrize("samples", [noise(12, 0), noise(12), noise(3, 0.001), tone(5), tone(0.3, 1000)])
+@pytest.mark.parametrize(
+    "samples", [noise(12, 0), noise(12), noise(3, 0.001), tone(5), tone(0.3, 1000)]
+)
 def test_silence_noise_and_tones_have_no_words_and_no_violence(engine, tmp_path, samples):
     result = engine.check_violence(save(tmp_path / "a.wav", samples))
     assert (result.violent, result.transcript, result.branches["language"]) == (False, "", None)
@@ -82,7 +86,9 @@ def test_text_is_scored_by_meaning(engine, text, violent):
 def test_threads_share_an_engine_without_mixing_answers(engine):
     paths = [THREAT, HARMLESS] * 3
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(engine.check_violence, paths)) == list(map(engine.check_violence, paths))
+        assert list(pool.map(engine.check_violence, paths)) == list(
+            map(engine.check_violence, paths)
+        )
 
 
 def test_wordless_screams_are_caught(engine, data):
@@ -96,17 +102,23 @@ def test_instrumental_music_has_no_transcript(engine, data):
 
 
 def test_long_talk_is_harmless_until_a_scream_is_added(engine, data, tmp_path):
-    talk = [read_sound(c.path) for c in listed_clips(data, "voices", "test", "source == 'librispeech'")]
+    talk = [
+        read_sound(c.path) for c in listed_clips(data, "voices", "test", "source == 'librispeech'")
+    ]
     scream = read_sound(listed_clips(data, "voices", "test", "label == 'scream'")[0].path)
     assert not engine.check_violence(save(tmp_path / "a.wav", np.concatenate(talk))).violent
-    result = engine.check_violence(save(tmp_path / "b.wav", np.concatenate([*talk[:9], scream, *talk[9:]])))
+    result = engine.check_violence(
+        save(tmp_path / "b.wav", np.concatenate([*talk[:9], scream, *talk[9:]]))
+    )
     top = max(result.windows, key=lambda window: window.probability)
     assert result.violent
     assert top.start_s - 10 < sum(map(len, talk[:9])) / RATE < top.end_s
 
 
 def test_german_is_translated_or_unscored(engine, data):
-    for clip in listed_clips(data, "voices", "test", "source == 'emodb' and label == 'neutral'")[:6]:
+    for clip in listed_clips(data, "voices", "test", "source == 'emodb' and label == 'neutral'")[
+        :6
+    ]:
         result = engine.check_violence(clip.path)
         assert result.windows[0].language == "de"
         assert ("translated" if result.transcript else "sound alone") in result.notices[0]
