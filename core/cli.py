@@ -36,7 +36,7 @@ app.add_typer(evaluate, name="evaluate")
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
-Data = Annotated[Path, typer.Option(exists=True, file_okay=False, help="The labelled data.")]
+Data = Annotated[Path, typer.Option(exists=True, file_okay=False, resolve_path=True, help="The labelled data.")]
 Out = Annotated[
     Path | None, typer.Option(help="Where to write.  [default: HEARSIGHT_HOME/checkpoints]")
 ]

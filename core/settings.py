@@ -49,7 +49,7 @@ class Settings(BaseSettings):
     )
     members: Path | None = Field(
         default=None,
-        description="A folder whose `yolo`, `ast` and `hubert` subfolders are used before the hub.",
+        description="A folder with a subfolder per ensemble member, used before the hub.",
     )
     recogniser: Literal["whisper", "google"] = Field(
         default="whisper", description="`google` sends speech to Google to be transcribed."

@@ -12,6 +12,7 @@ from core.models.runtime import Network
 
 # DETR's output keeps places for eleven classes that COCO never labelled.
 COCO_IDS = [i for i in range(91) if i not in (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+SURE = 0.7
 
 
 @cache
@@ -21,7 +22,7 @@ def class_names() -> list[str]:
 
 
 class Detr:
-    _CONFIDENCE = 0.8
+    _CONFIDENCE = 0.9, 0.97
 
     def __init__(self, network: Network, *, short_side: int) -> None:
         self.network = network
@@ -35,7 +36,8 @@ class Detr:
 
 
 class Yolo:
-    _CONFIDENCE, _IOU, _SIDE = 0.3, 0.5, 640
+    _CONFIDENCE = 0.3, 0.45
+    _IOU, _SIDE = 0.5, 640
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -56,9 +58,10 @@ def _resized(pixels: np.ndarray, scale: float) -> np.ndarray:
 
 
 def _detections(
-    scores: np.ndarray, boxes: np.ndarray, threshold: float, least: float
+    scores: np.ndarray, boxes: np.ndarray, marks: tuple[float, float], least: float
 ) -> Detections:
-    confidence = np.interp(scores.max(axis=1), [0, threshold, 1], [0, 0.5, 1])
+    """`marks` are the detector's own threshold, and the score from which it is sure."""
+    confidence = np.interp(scores.max(axis=1), [0, *marks, 1], [0, 0.5, SURE, 1])
     kept = confidence >= least
     return Detections(
         xcycwh_to_xyxy(boxes[kept]).clip(0, 1),

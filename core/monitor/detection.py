@@ -13,7 +13,8 @@ from core.media.pictures import Frame
 from core.monitor.presets import Preset
 from core.monitor.stopwatch import Stopwatch
 
-WEAK = 0.25  # A detection from here to 0.5 can continue a track, but not start one.
+WEAK = 0.25  # From here, a detection can continue a track; only a sure one starts it.
+CARRIED = "carried"  # Marks the boxes that flow moved, and no detector found, in this frame.
 _STILL = 0.0003  # The share of the picture that may change while nothing moves.
 _DOUBT = (0.35, 0.6)
 _DOUBT_CHECK_S = 1.0
@@ -75,9 +76,11 @@ class HybridDetector:
                     pixels = self._cleaned(frame.pixels)
                 with self._watch("detection"):
                     member.found = member.detector.detect(pixels, least=least)
+                member.found[CARRIED] = np.zeros(len(member.found), bool)
                 member.ran_s, member.saw = frame.time_s, grey
             elif flow is not None and len(member.found):
-                member.found = replace(member.found, xyxy=carry(member.found.xyxy, flow))
+                boxes = carry(member.found.xyxy, flow)
+                member.found = replace(member.found, xyxy=boxes, data={CARRIED: np.ones(len(boxes), bool)})
         return reduce(merge, (member.found for member in self._members))
 
     def _interval_s(self, member: _Member) -> float:

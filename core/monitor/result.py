@@ -23,7 +23,7 @@ class Track(Record):
     times_s: tuple[float, ...]
     boxes: tuple[Box, ...]
 
-    def box_at(self, time_s: float, *, margin_s: float = 0.25) -> np.ndarray | None:
+    def box_at(self, time_s: float, *, margin_s: float = 0.2) -> np.ndarray | None:
         """Between analysed frames, and through a brief occlusion, the box moves evenly."""
         if not self.start_s - margin_s <= time_s <= self.end_s + margin_s:
             return None

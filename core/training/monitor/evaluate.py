@@ -98,15 +98,18 @@ def tracking(
         people = [each for each in tracks if each.label == "person"]
         size, fps = np.array([int(video.width), int(video.height)]), float(video.fps)
         lines = [
-            [index + 1, person.id, *box[:2] * size, *(box[2:] - box[:2]) * size, 1, -1, -1, -1]
+            [index + 1, person.id, *box[:2] * size, *(box[2:] - box[:2]) * size]
             for index in range(round(float(video.seconds) * fps))
             for person in people
             if (box := person.box_at(index / fps)) is not None
         ]
+        # Later columns hold world coordinates, which the library would read as classes.
+        truth = np.loadtxt(video.path.with_name(f"{video.path.stem}_gt.txt"), delimiter=",")
         with tempfile.TemporaryDirectory() as folder:
-            np.savetxt(found := Path(folder) / "found.txt", lines, "%g", ",")
-            truth = video.path.with_name(f"{video.path.stem}_gt.txt")
-            scores = evaluate_mot_sequence(truth, found, ["CLEAR", "Identity"])
+            files = Path(folder) / "truth.txt", Path(folder) / "found.txt"
+            for file, boxes in zip(files, (truth[truth[:, 6] > 0, :6], lines), strict=True):
+                np.savetxt(file, [[*box, 1, 1, 1] for box in boxes], "%g", ",")
+            scores = evaluate_mot_sequence(*files, ["CLEAR", "Identity"])
         assert scores.Identity and scores.CLEAR
         rows[f"{preset}: {video.path.stem}"] = {
             "IDF1": scores.Identity.IDF1,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,7 @@ from core.training.violence.windows import backgrounds_of, recorded_windows
 PASSES = 2
 PROJECTION = 256
 _UNKNOWN = -1
+_FAINT = 0.002  # Of a part's energy in its best span.
 
 
 def tag_of(clip: Clip) -> str:
@@ -82,7 +84,7 @@ def labels_of(windows: Sequence[Observation]) -> list[str]:
     return sorted(tags - QUIET_SOUNDS - UNSPECIFIC_SOUNDS)
 
 
-def fit_tagger(windows: Sequence[Observation], labels: Sequence[str], **options: int) -> Head:
+def fit_tagger(windows: Sequence[Observation], labels: Sequence[str], *, hidden: int, epochs: int) -> Head:
     features, targets = tag_table(windows, labels)
     rarity = (targets == 1).sum(axis=0).clip(1) ** -0.7
     weights = np.maximum(((targets == 1) * rarity).max(axis=1), np.median(rarity) / 3)
@@ -91,9 +93,10 @@ def fit_tagger(windows: Sequence[Observation], labels: Sequence[str], **options:
         targets,
         labels,
         weights=weights,
-        hidden=[options["hidden"]],
-        epochs=options["epochs"],
-        noise=0.3,
+        hidden=[hidden],
+        epochs=epochs,
+        noise=0.5,
+        decay=0.5,
         loss=_loss,
     )
 
@@ -106,8 +109,6 @@ def tag_table(
     features, targets = [], []
     for window in windows:
         tags = [tag_of(part) for part in window.parts]
-        if UNSPECIFIC_SOUNDS & set(tags):
-            continue
         blocks = len(window.embedding.means)
         spans = [
             around(block, length, blocks)
@@ -116,18 +117,21 @@ def tag_table(
         ]
         spans += [around(energy.argmax(), SHORT_BLOCKS, blocks) for energy in window.energy]
         spans = list({span.start * 100 + span.stop: span for span in spans}.values())
-        embeddings = window.embedding, *window.others
-        features.append(np.hstack([each.pooled(spans) for each in embeddings]).astype(np.float16))
-        targets += [
-            _targets(tags, *heard, labels) for heard in zip(*window.presence(spans), strict=True)
-        ]
+        presence, share = window.presence(spans)
+        vague = presence[:, [tag in UNSPECIFIC_SOUNDS for tag in tags]].sum(axis=1) > _FAINT
+        if not vague.all():
+            spans = list(compress(spans, ~vague))
+            embeddings = window.embedding, *window.others
+            features.append(np.hstack([each.pooled(spans) for each in embeddings]).astype("f2"))
+            for heard in zip(presence[~vague], share[~vague], strict=True):
+                targets.append(_targets(tags, *heard, labels))
     return np.concatenate(features), np.array(targets)
 
 
 def _targets(
     tags: list[str], presence: np.ndarray, share: np.ndarray, labels: Sequence[str]
 ) -> np.ndarray:
-    faint = {tag for tag, own in zip(tags, presence, strict=True) if own > 0.002}
+    faint = {tag for tag, own in zip(tags, presence, strict=True) if own > _FAINT}
     plain = {
         t
         for t, own, against in zip(tags, presence, share, strict=True)

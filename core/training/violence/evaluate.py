@@ -22,7 +22,7 @@ from core.training.texts import public_texts, written_sentences
 from core.training.violence.acoustic import fit_acoustic
 from core.training.violence.corpus import is_violent, recorded_clips, sounds_violent
 from core.training.violence.train import PAPER_FUSION
-from core.training.violence.windows import LOOK_ALIKES, recorded_windows
+from core.training.violence.windows import LOOK_ALIKES, recorded_windows, vocal_windows
 from core.violence.fusion import INPUTS, Fusion
 from core.violence.language import LanguageBranch
 from core.violence.verdict import pooled_probability
@@ -147,7 +147,7 @@ def _text_table(engine: Engine, texts: pd.DataFrame) -> pd.DataFrame:
 
 def _left_out(engine: Engine, data: Path) -> pd.DataFrame:
     """Refit the acoustic branch without each corpus, and score that corpus's test clips."""
-    windows = recorded_windows(engine.runtime, data)
+    windows = recorded_windows(engine.runtime, data) + vocal_windows(engine.runtime, data)
     tested = observe(engine.runtime, listed_clips(data, "voices", "test"))
     rows = {}
     for corpus in ACTED_CORPORA:

@@ -15,6 +15,7 @@ from sklearn.metrics import log_loss
 
 from core.training.observing import Observation
 from core.training.violence.corpus import is_violent, sounds_violent, voice_class
+from core.training.violence.windows import LOOK_ALIKES
 from core.violence.fusion import INPUTS, Fusion, without_words
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,8 @@ PRIOR = {
     ("sound", True): 1.6,
     ("spoken", True): 1.0,
     ("voice", False): 1.6,
-    ("sound", False): 2.0,
+    ("sound", False): 1.6,
+    ("look-alike", False): 1.0,
     ("spoken", False): 1.4,
 }
 
@@ -56,6 +58,8 @@ def fusion_table(windows: Sequence[Observation], inputs: np.ndarray) -> Table:
 def _kind(window: Observation, *, words: bool) -> tuple[str, bool]:
     # A threat that nobody could make out is no evidence about the sound.
     violent = list(filter(is_violent if words and window.text else sounds_violent, window.parts))
+    if not violent and any(part.label in LOOK_ALIKES for part in window.parts):
+        return "look-alike", False
     lead = (violent or window.parts)[0]
     if lead.collection == "spoken":
         return "spoken" if words else "voice", bool(violent)

@@ -16,7 +16,7 @@ from core.training.violence.acoustic import fit_acoustic, search_forest
 from core.training.violence.corpus import recorded_clips
 from core.training.violence.fusion import fit_fusion, fusion_table
 from core.training.violence.language import train_language
-from core.training.violence.windows import recorded_windows, spoken_windows
+from core.training.violence.windows import recorded_windows, spoken_windows, vocal_windows
 from core.violence.acoustic import AcousticScores
 from core.violence.fusion import FUSION, fusion_inputs
 from core.violence.language import LanguageBranch
@@ -42,7 +42,7 @@ def train(
 
     windows = recorded_windows(runtime, data)
     forest_options = search_forest(windows)
-    windows += spoken_windows(runtime, data, sentences)
+    windows += vocal_windows(runtime, data) + spoken_windows(runtime, data, sentences)
     words = LanguageBranch(runtime).score([window.text or "" for window in windows])
     table = fusion_table(windows, fusion_inputs(out_of_fold(windows, forest_options), words))
     acoustic = fit_acoustic(windows, forest_options)

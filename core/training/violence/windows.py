@@ -44,6 +44,21 @@ def recorded_windows(runtime: Runtime, data: Path) -> list[Observation]:
     return windows
 
 
+def vocal_windows(runtime: Runtime, data: Path) -> list[Observation]:
+    """More medleys of what is hardest to tell apart: voices, screams, laughter, crowds and song."""
+    clips = recorded_clips(data, "train")
+    hard = [clip for clip in clips if clip.label in (*LOOK_ALIKES, "scream", "crying_baby")]
+    voices = [clip for clip in clips if clip.collection == "voices"]
+    backgrounds = backgrounds_of(everyday_clips(data))
+    return [
+        window
+        for seed in range(PASSES, 2 * PASSES)
+        for window in observe(
+            runtime, voices + hard * 2, seed=seed, backgrounds=backgrounds, words=seed == PASSES
+        )
+    ]
+
+
 def spoken_windows(runtime: Runtime, data: Path, sentences: int) -> list[Observation]:
     """Threats and harmless sentences that the language classifier was not fitted on.
 
