@@ -21,8 +21,8 @@ from core.violence.fusion import INPUTS, Fusion, without_words
 log = logging.getLogger(__name__)
 # The weight of each kind of window. Most of what people record is harmless talk and noise.
 PRIOR = {
-    ("voice", True): 1.1,
-    ("sound", True): 1.6,
+    ("voice", True): 1.75,
+    ("sound", True): 1.9,
     ("spoken", True): 1.0,
     ("voice", False): 1.6,
     ("sound", False): 1.6,
