@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
@@ -36,7 +35,9 @@ app.add_typer(evaluate, name="evaluate")
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
-Data = Annotated[Path, typer.Option(exists=True, file_okay=False, resolve_path=True, help="The labelled data.")]
+Data = Annotated[
+    Path, typer.Option(exists=True, file_okay=False, resolve_path=True, help="The labelled data.")
+]
 Out = Annotated[
     Path | None, typer.Option(help="Where to write.  [default: HEARSIGHT_HOME/checkpoints]")
 ]
@@ -66,9 +67,11 @@ def _plain_errors() -> Iterator[None]:
     try:
         yield
     except HearsightError as error:
-        sys.exit(str(error))
+        typer.echo(error, err=True)
+        raise typer.Exit(1) from error
     except ModuleNotFoundError as error:
-        sys.exit(f'This needs {error.name}. In the checkout, run: pip install ".[train]"')
+        typer.echo(f'This needs {error.name}. In the clone, run: pip install ".[train]"', err=True)
+        raise typer.Exit(1) from error
 
 
 @app.command()

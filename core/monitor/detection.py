@@ -80,7 +80,9 @@ class HybridDetector:
                 member.ran_s, member.saw = frame.time_s, grey
             elif flow is not None and len(member.found):
                 boxes = carry(member.found.xyxy, flow)
-                member.found = replace(member.found, xyxy=boxes, data={CARRIED: np.ones(len(boxes), bool)})
+                member.found = replace(
+                    member.found, xyxy=boxes, data={CARRIED: np.ones(len(boxes), bool)}
+                )
         return reduce(merge, (member.found for member in self._members))
 
     def _interval_s(self, member: _Member) -> float:

@@ -11,20 +11,23 @@ from core.models.transcripts import join_transcripts
 from core.records import clock
 from core.violence.result import ViolenceResult, Window
 
-# One window among n loses log(n) / _SHARPNESS of its log odds. This is the highest value at
-# which false alarms stayed level with length, on recordings drawn from held-out windows.
+# One window among n loses log(n) / _SHARPNESS of its log odds. Above this value, false alarms grew
+# with length on recordings drawn from held-out windows.
 _SHARPNESS = 1.25
+_ORDINARY = 0.03  # The probability of a typical harmless window.
 
 
 def pooled_probability(probabilities: Sequence[float]) -> float:
     """A power mean of the windows' odds.
 
     The maximum would grow with length, since more windows give more chances of a stray high one.
-    This is the same for a recording and for that recording repeated, and one very clear event
-    still carries an hour.
+    This is the same for a recording and for that recording repeated. Silence gives no such chance,
+    so windows that are calmer than ordinary ones count for less.
     """
-    log_odds = logit(np.clip(probabilities, 1e-6, 1 - 1e-6))
-    return float(expit((logsumexp(_SHARPNESS * log_odds) - np.log(len(log_odds))) / _SHARPNESS))
+    bounded = np.clip(probabilities, 1e-6, 1 - 1e-6)
+    weights = np.minimum(bounded / _ORDINARY, 1)
+    mean = logsumexp(_SHARPNESS * logit(bounded), b=weights / weights.sum())
+    return float(expit(mean / _SHARPNESS))
 
 
 def decide(

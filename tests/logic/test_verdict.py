@@ -27,6 +27,10 @@ def test_one_clear_event_carries_an_hour_and_a_stray_window_does_not():
     assert pooled_probability([0.02] * 600 + [0.8]) < 0.5
 
 
+def test_silence_does_not_dilute_an_event():
+    assert pooled_probability([0.0] * 600 + [0.8]) == pytest.approx(0.8, abs=0.01)
+
+
 def test_a_stray_window_is_still_pointed_out():
     result = decide([window(0.7 if at == 72 else 0.01, at=at) for at in range(0, 600, 6)], 0.5)
     assert not result.violent

@@ -67,7 +67,7 @@ def test_yolo_boxes_come_back_in_the_pictures_own_frame(joined):
     assert set(found.class_id) == {16}
     assert np.median(found.xyxy[:, 2] - found.xyxy[:, 0]) == pytest.approx(64 / 640, abs=0.01)
     assert (found.xyxy[:, 3] - found.xyxy[:, 1]).max() == pytest.approx(64 / 320, abs=0.01)
-    assert torch.get_num_threads() == threads
+    assert (torch.get_num_threads(), Image.open.__module__) == (threads, "PIL.Image")
 
 
 def test_members_join_the_result(joined, tmp_path):

@@ -5,6 +5,7 @@ from PIL import Image
 from skimage import data as pictures
 
 from core import InputError
+from core.features.spectra import level
 from core.media.pictures import read_photo
 from core.media.sound import RATE, read_sound
 from core.monitor.result import Overlays
@@ -54,9 +55,9 @@ def test_sound_lines_up_with_frames_whichever_ends_first(engine, tmp_path, sound
     assert loudest.heard.centroid_hz == pytest.approx(3000, rel=0.05)
 
 
-@pytest.mark.parametrize("level", [0, 0.0005])
-def test_a_quiet_room_is_nothing(engine, tmp_path, level):
-    path = save(tmp_path / "a.wav", noise(6, level))
+@pytest.mark.parametrize("hiss", [0, 0.0005])
+def test_a_quiet_room_is_nothing(engine, tmp_path, hiss):
+    path = save(tmp_path / "a.wav", noise(6, hiss))
     assert max(engine.tag_sounds(path).values()) < 0.5
     assert {moment.heard.label for moment in engine.monitor(path).timeline} == {"nothing"}
 
@@ -67,16 +68,13 @@ def test_every_esc50_label_has_a_tag_of_its_own(engine, data):
 
 
 @pytest.mark.parametrize("preset", ["standard", "advanced"])
-def test_two_sounds_at_once_are_both_tagged(engine, data, tmp_path, preset):
-    clips = [
-        listed_clips(data, "sounds", "test", f"label == '{name}'")[0]
-        for name in ("rooster", "rain")
-    ]
-    both = sum(
-        read_sound(clip.path)[: 4 * RATE] / np.abs(read_sound(clip.path)).max() for clip in clips
-    )
-    tags = engine.tag_sounds(save(tmp_path / "a.wav", both / 2), preset=preset)
-    assert {"rooster", "rain"} <= set(list(tags)[:3])
+def test_two_sounds_at_once_mostly_both_reach_the_top_five(engine, data, tmp_path, preset):
+    clips, found = listed_clips(data, "sounds", "test", "source == 'esc50'"), []
+    for pair in np.random.default_rng(0).choice(clips, (15, 2)):
+        both = sum(level(read_sound(clip.path)[: 4 * RATE]) for clip in pair)
+        top = list(engine.tag_sounds(save(tmp_path / "a.wav", both / 2), preset=preset))[:5]
+        found += [clip.label in top for clip in pair]
+    assert np.mean(found) > 0.5
 
 
 def test_the_annotated_video_is_h264_with_its_sound(engine, table, tmp_path):

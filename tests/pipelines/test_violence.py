@@ -14,7 +14,7 @@ def test_calm_threat_is_flagged_by_language_alone(engine):
     assert result.violent
     assert result.branches["language"] > 0.5 > result.branches["acoustic"]
     assert "break both" in result.windows[0].threats[0]
-    assert "Good evening" in result.transcript and "Good evening" not in result.reason
+    assert "by Friday" in result.transcript and "threat" in result.reason
     assert result.models[0].startswith("openai/whisper-base@")
 
 

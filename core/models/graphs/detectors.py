@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import torch
+from PIL import Image
 from torch import Tensor, nn
 from transformers import DetrForObjectDetection
 
@@ -34,8 +35,10 @@ def ultralytics_tasks() -> Any:
         YOLO_OFFLINE="1", YOLO_AUTOINSTALL="False", YOLO_VERBOSE="False", ULTRALYTICS_SAFE_LOAD="1"
     )
     os.environ.setdefault("OMP_NUM_THREADS", str(threads[0]))
+    open_image = Image.open
     from ultralytics.nn import tasks
 
+    Image.open = open_image  # Its stand-in fails on any file that is not a picture.
     torch.set_num_threads(threads[0])
     cv2.setNumThreads(threads[1])
     return tasks

@@ -84,7 +84,9 @@ def labels_of(windows: Sequence[Observation]) -> list[str]:
     return sorted(tags - QUIET_SOUNDS - UNSPECIFIC_SOUNDS)
 
 
-def fit_tagger(windows: Sequence[Observation], labels: Sequence[str], *, hidden: int, epochs: int) -> Head:
+def fit_tagger(
+    windows: Sequence[Observation], labels: Sequence[str], *, hidden: int, epochs: int
+) -> Head:
     features, targets = tag_table(windows, labels)
     rarity = (targets == 1).sum(axis=0).clip(1) ** -0.7
     weights = np.maximum(((targets == 1) * rarity).max(axis=1), np.median(rarity) / 3)

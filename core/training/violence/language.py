@@ -9,6 +9,8 @@ import pandas as pd
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from scipy.optimize import minimize_scalar
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
@@ -16,7 +18,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from core.models.catalogue import MPNET
 from core.models.checkpoint import write_checkpoint
 from core.models.graphs.language import ThreatClassifier
-from core.models.threat_classifier import tokenize
+from core.models.threat_classifier import spoken_form, tokenize
 from core.training.fitting import DEVICE, mixed_precision
 from core.training.texts import WRITTEN
 
@@ -26,7 +28,7 @@ PUBLIC_NEGATIVES = 4500  # Per epoch, drawn afresh.
 RANK = 16
 
 
-def train_language(texts: pd.DataFrame, path: Path, *, epochs: int = EPOCHS) -> None:
+def train_language(texts: pd.DataFrame, path: Path) -> None:
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     model = ThreatClassifier(MPNET.folder())
@@ -39,7 +41,9 @@ def train_language(texts: pd.DataFrame, path: Path, *, epochs: int = EPOCHS) -> 
     model.to(DEVICE).eval()  # No dropout: on a CPU its masks cost as much as the arithmetic.
 
     validation = _with_few_public_negatives(texts[texts.held_out], 1500, rng)
-    plan = [_epoch(texts[~texts.held_out], rng) for _ in range(epochs)]
+    fitted = texts[~texts.held_out]
+    odds = _drawing_odds(fitted)
+    plan = [_epoch(fitted, odds, rng) for _ in range(EPOCHS)]
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(trained, weight_decay=0.05)
     steps = sum(-(-len(epoch) // BATCH) for epoch in plan)
@@ -69,16 +73,24 @@ def train_language(texts: pd.DataFrame, path: Path, *, epochs: int = EPOCHS) -> 
 
 
 def _with_few_public_negatives(
-    texts: pd.DataFrame, count: int, rng: np.random.Generator
+    texts: pd.DataFrame, count: int, rng: np.random.Generator, odds: pd.Series | None = None
 ) -> pd.DataFrame:
     plentiful = ~texts.violent & (texts.source != WRITTEN)
-    drawn = texts[plentiful].sample(min(count, plentiful.sum()), random_state=rng)
+    drawn = texts[plentiful].sample(min(count, plentiful.sum()), weights=odds, random_state=rng)
     return pd.concat([texts[~plentiful], drawn], ignore_index=True)
 
 
-def _epoch(texts: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def _drawing_odds(texts: pd.DataFrame) -> pd.Series:
+    """Draw a neutral text more often the more its words alone suggest a threat."""
+    words = TfidfVectorizer(preprocessor=spoken_form, min_df=2).fit_transform(texts.text)
+    guess = LogisticRegression(class_weight="balanced").fit(words, texts.violent)
+    suspicious = guess.predict_proba(words)[:, 1] > 0.3
+    return 1 + 4 * (suspicious & (texts.label == "neutral"))
+
+
+def _epoch(texts: pd.DataFrame, odds: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
     """Set some spoken sentences amid harmless talk, as a window of a recording would."""
-    epoch = _with_few_public_negatives(texts, PUBLIC_NEGATIVES, rng)
+    epoch = _with_few_public_negatives(texts, PUBLIC_NEGATIVES, rng, odds)
     talk = texts.text[~texts.violent & texts.source.isin([WRITTEN, "meld"])].to_numpy()
 
     def amid_talk(text: str) -> str:

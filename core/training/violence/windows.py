@@ -64,7 +64,8 @@ def spoken_windows(runtime: Runtime, data: Path, sentences: int) -> list[Observa
 
     They are spoken by a synthesiser, alone and then among real voices, sounds and noise.
     """
-    held_out = written_sentences("train").query("held_out").sample(frac=1, random_state=0)
+    said = written_sentences("train").query("held_out and kind not in ['prose', 'broadcast']")
+    held_out = said.sample(frac=1, random_state=0)
     folder = runtime.settings.home / "cache" / "speech"
     spoken = spoken_clips(held_out[:sentences], VOICES["train"], folder)
     company = recorded_clips(data, "train")[::12]
