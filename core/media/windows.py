@@ -34,9 +34,12 @@ class Windower:
         while (end := self._covered + self._hop if self._covered else self._size) <= self._seen:
             yield self._ending_at(end)
 
-    def finish(self) -> Iterator[Excerpt]:
-        """The last window ends with the sound, so that it is as full as the others."""
-        if self._seen > self._covered:
+    def finish(self, *, slack_s: float = 0) -> Iterator[Excerpt]:
+        """The last window ends with the sound, so that it is as full as the others.
+
+        Up to `slack_s` after a whole window is not worth another.
+        """
+        if self._seen - self._covered > (slack_s * RATE if self._covered else 0):
             yield self._ending_at(self._seen)
 
     def _ending_at(self, end: int) -> Excerpt:

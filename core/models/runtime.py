@@ -170,6 +170,8 @@ class Network:
             "INFERENCE_NUM_THREADS": self._runtime.settings.threads,
             "ENABLE_CPU_PINNING": False,
         }
+        if self.blueprint.int8:  # Fused attention kernels are slow for a few tokens at a time.
+            options["SNIPPETS_MODE"] = "DISABLE"
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._file.with_suffix(".lock")):
             try:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from itertools import compress
 from typing import Any
 
@@ -15,7 +15,8 @@ from core.models.dictation import END, Dictation
 from core.models.runtime import Blueprint, Runtime
 
 TRANSCRIBER = Blueprint("Transcriber", "whisper.Decoder", WHISPER, int8=True)
-_MAX_TOKENS = 84  # Ten seconds of the fastest speech.
+_GROWTH = 24
+_MAX_TOKENS = 88  # Ten seconds of the fastest speech.
 _MIN_LOG_PROBABILITY = -1.3
 _MIN_TRANSLATED_LOG_PROBABILITY = -0.8
 
@@ -26,17 +27,19 @@ class Speech:
     language: str  # What was spoken, as an ISO 639 code.
 
 
+@cache
+def _tokenizer() -> Tokenizer:
+    return Tokenizer.from_file(str(WHISPER.file("tokenizer.json")))
+
+
+@cache
+def _config() -> dict[str, Any]:
+    return json.loads(WHISPER.file("generation_config.json").read_bytes())
+
+
 class Transcriber:
     def __init__(self, runtime: Runtime) -> None:
         self._network = runtime.network(TRANSCRIBER)
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer.from_file(str(WHISPER.file("tokenizer.json")))
-
-    @cached_property
-    def _config(self) -> dict[str, Any]:
-        return json.loads(WHISPER.file("generation_config.json").read_bytes())
 
     def transcribe(
         self, states: Sequence[np.ndarray], voiced: Sequence[np.ndarray]
@@ -46,12 +49,12 @@ class Transcriber:
             return []
         sound = np.stack(states)
         logits, past = self._start(["en"] * len(sound), sound)
-        codes = list(self._config["lang_to_id"])
-        likeliest = logits[:, 0, list(self._config["lang_to_id"].values())].argmax(axis=1)
+        codes = list(_config()["lang_to_id"])
+        likeliest = logits[:, 0, list(_config()["lang_to_id"].values())].argmax(axis=1)
         languages = [codes[index].strip("<|>") for index in likeliest]
         if set(languages) != {"en"}:
             logits, past = self._start(languages, sound)
-        dictations = [Dictation(frames, self._config["suppress_tokens"]) for frames in voiced]
+        dictations = [Dictation(frames, _config()["suppress_tokens"]) for frames in voiced]
         self._dictate(dictations, logits, sound, past)
         return [
             Speech(self._trusted_text(dictation, language), language)
@@ -59,7 +62,7 @@ class Transcriber:
         ]
 
     def _start(self, languages: list[str], sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        config = self._config
+        config = _config()
         prompts = [
             [
                 config["decoder_start_token_id"],
@@ -68,20 +71,27 @@ class Transcriber:
             ]
             for language in languages
         ]
-        return self._step(np.array(prompts), sound, np.zeros((12, len(sound), 0, 512), np.float32))
+        return self._step(
+            np.array(prompts), sound, np.zeros((12, len(sound), 0, 512), np.float32), 0
+        )
 
     def _step(
-        self, tokens: np.ndarray, sound: np.ndarray, past: np.ndarray
+        self, tokens: np.ndarray, sound: np.ndarray, past: np.ndarray, seen: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        seen, count = past.shape[2], tokens.shape[1]
-        mask = np.triu(np.full((count, seen + count), -1e9, np.float32), seen + 1)
+        """`past` holds the keys and values of `seen` tokens, and room for more."""
+        room, count = past.shape[2], tokens.shape[1]
+        mask = np.triu(np.full((count, room + count), -1e9, np.float32), room + 1)
+        mask[:, seen:room] = -1e9
         logits, new = self._network(tokens, np.arange(seen, seen + count), mask, sound, past)
-        return logits, np.concatenate([past, new], axis=2)
+        if seen + count > room:  # In large steps, as each new shape costs the runtime time.
+            past = np.pad(past, ((0, 0), (0, 0), (0, _GROWTH), (0, 0)))
+        past[:, :, seen : seen + count] = new
+        return logits, past
 
     def _dictate(
         self, dictations: list[Dictation], logits: np.ndarray, sound: np.ndarray, past: np.ndarray
     ) -> None:
-        for _ in range(_MAX_TOKENS):
+        for seen in range(logits.shape[1], _MAX_TOKENS):
             chosen = np.array(
                 [each.choose(row[-1]) for each, row in zip(dictations, logits, strict=True)]
             )
@@ -95,10 +105,10 @@ class Transcriber:
                     sound[going],
                     np.ascontiguousarray(past[:, going]),
                 )
-            logits, past = self._step(chosen[:, None], sound, past)
+            logits, past = self._step(chosen[:, None], sound, past, seen)
 
     def _trusted_text(self, dictation: Dictation, language: str) -> str:
-        text = self._tokenizer.decode(dictation.words).strip()
+        text = _tokenizer().decode(dictation.words).strip()
         floor = _MIN_LOG_PROBABILITY if language == "en" else _MIN_TRANSLATED_LOG_PROBABILITY
         # Whisper sometimes ignores the request to translate.
         letters = [letter for letter in text if letter.isalpha()]

@@ -27,7 +27,7 @@ PRESETS = {
     preset.name: preset
     for preset in (
         Preset("basic", 0.2, 0.2, None, 320, 640, "tvl1", denoise=True, ensemble=False),
-        Preset("standard", 0.1, 0.4, 4.0, 416, 768, "dis", denoise=False, ensemble=False),
+        Preset("standard", 0.1, 0.5, 4.0, 416, 768, "dis", denoise=False, ensemble=False),
         Preset("advanced", 0.1, 0.2, 0.2, 800, 1333, "tvl1", denoise=True, ensemble=True),
     )
 }

@@ -44,7 +44,7 @@ class Observer:
             yield from self._glimpses(excerpt)
 
     def finish(self) -> Iterator[Glimpse]:
-        for excerpt in self._windower.finish():
+        for excerpt in self._windower.finish(slack_s=1):
             yield from self._glimpses(excerpt)
 
     def _glimpses(self, excerpt: Excerpt) -> Iterator[Glimpse]:

@@ -45,13 +45,13 @@ def follow(detectors, pixels_per_frame):
         left = 16 + index * pixels_per_frame
         pixels[80:160, left : left + 64] = TEXTURE[:80, :64, None] // 2 + 100
         sight.see(Frame(index / 10, pixels))
-    return sight.tracker.tracks(shortest_s=0.4)
+    return sight.tracker.tracks(shortest_s=preset.detect_s)
 
 
 def test_boxes_are_carried_between_detections_under_one_id():
     detector = Bright()
     (track,) = follow([detector], 4)
-    assert detector.calls == 13
+    assert detector.calls == 10
     lefts = [track.box_at(index / 10)[0] * 320 for index in range(1, 50)]
     assert lefts == pytest.approx(16 + 4 * np.arange(1, 50), abs=3)
 
