@@ -48,7 +48,7 @@ class Monitor:
         watch = Stopwatch()
         sight, ear, models, missing = None, None, [], []
         if replay.contents.photo or replay.contents.video:
-            detectors = self.detectors(preset)
+            detectors = self.detectors(preset.for_photo() if replay.contents.photo else preset)
             tracker = Tracker(class_names(), frame_s=preset.frame_s)
             sight = Sight(HybridDetector(detectors, preset, watch), tracker, preset, watch)
             models += [detector.network.source for detector in detectors]

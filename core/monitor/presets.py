@@ -22,12 +22,16 @@ class Preset:
     denoise: bool
     ensemble: bool  # Whether Wav2Vec2, AST and HuBERT embeddings join Whisper's.
 
+    def for_photo(self) -> "Preset":
+        """A photo has no real time to keep up with, so it gets a closer look."""
+        return replace(self, detr_side=max(self.detr_side, 512))
+
 
 PRESETS = {
     preset.name: preset
     for preset in (
         Preset("basic", 0.2, 0.2, None, 320, 640, "tvl1", denoise=True, ensemble=False),
-        Preset("standard", 0.1, 0.5, 4.0, 416, 768, "dis", denoise=False, ensemble=False),
+        Preset("standard", 0.1, 0.4, 4.0, 384, 768, "dis", denoise=False, ensemble=False),
         Preset("advanced", 0.1, 0.2, 0.2, 800, 1333, "tvl1", denoise=True, ensemble=True),
     )
 }

@@ -51,7 +51,7 @@ def follow(detectors, pixels_per_frame):
 def test_boxes_are_carried_between_detections_under_one_id():
     detector = Bright()
     (track,) = follow([detector], 4)
-    assert detector.calls == 10
+    assert detector.calls == 13
     lefts = [track.box_at(index / 10)[0] * 320 for index in range(1, 50)]
     assert lefts == pytest.approx(16 + 4 * np.arange(1, 50), abs=3)
 

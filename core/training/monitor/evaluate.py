@@ -51,8 +51,11 @@ def detection(engine: Engine, data: Path, presets: Sequence[str]) -> pd.DataFram
     annotations = data / "objects" / "instances.json"
     images = json.loads(annotations.read_bytes())["images"]
     rows = {}
-    for name in presets:
-        preset = preset_named(name, engine.settings)
+    cases = {}
+    for preset in (preset_named(name, engine.settings) for name in presets):
+        cases[preset] = f"{preset.name}: as video frames"
+        cases[preset.for_photo()] = f"{preset.name}: as photos"
+    for preset, name in cases.items():
         detectors = Monitor(engine.runtime, engine.members).detectors(preset)
         boxes = []
         for image in track(images, f"Detecting objects, {name}", console=CONSOLE):
