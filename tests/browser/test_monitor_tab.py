@@ -1,16 +1,12 @@
 from playwright.sync_api import expect
 
+from tests.browser.tabs import open_tab
 from tests.media import TABLE
-
-
-def monitor_tab(page):
-    page.get_by_role("tab", name="Monitor").click()
-    return page.locator("#monitor-result")
 
 
 def test_an_uploaded_video_is_annotated_and_plays_with_sound(visit):
     page = visit()
-    result = monitor_tab(page)
+    result = open_tab(page, "Monitor")
     page.locator("#monitor-upload input[type=file]").set_input_files(TABLE)
     video = result.locator("video")
     video.evaluate("video => video.play()", timeout=120_000)
@@ -30,7 +26,7 @@ def test_an_uploaded_video_is_annotated_and_plays_with_sound(visit):
 
 def test_a_long_analysis_shows_progress_and_can_be_cancelled(visit):
     page = visit()
-    result = monitor_tab(page)
+    result = open_tab(page, "Monitor")
     page.get_by_label("advanced").check()
     page.get_by_role("button", name="Example", exact=True).click()
     expect(page.get_by_text("Analysing 0:0").first).to_be_attached()

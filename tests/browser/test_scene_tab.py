@@ -1,17 +1,13 @@
 from playwright.sync_api import expect
 
 from core.media.sound import read_sound
+from tests.browser.tabs import open_tab
 from tests.media import EXAMPLES, FOREST, save
-
-
-def scene_tab(page):
-    page.get_by_role("tab", name="Scene").click()
-    return page.locator("#scene-result")
 
 
 def test_a_photo_with_a_sound_shows_both_senses_and_their_fusion(visit):
     page = visit()
-    result = scene_tab(page)
+    result = open_tab(page, "Scene")
     page.locator("#scene-upload input[type=file]").set_input_files([FOREST, EXAMPLES / "surf.ogg"])
     expect(result.locator(".bars")).to_have_count(3)
     expect(result.locator(".notice")).to_contain_text("The picture suggests forest, but the sound")
@@ -25,7 +21,7 @@ def test_a_webcam_recording_keeps_its_sound(visit, tmp_path):
     page = visit(
         camera=camera, microphone=save(tmp_path / "a.wav", read_sound(EXAMPLES / "surf.ogg"))
     )
-    result = scene_tab(page)
+    result = open_tab(page, "Scene")
     page.get_by_role("button", name="Record \u25bc").click()
     webcam = page.locator("#scene-webcam")
     webcam.get_by_text("Click to Access Webcam").click()
@@ -39,7 +35,7 @@ def test_a_webcam_recording_keeps_its_sound(visit, tmp_path):
 def test_a_place_is_taught_recognised_and_removed(visit):
     name = "<img src=x> {{7}} ${8} wood"
     page = visit()
-    result = scene_tab(page)
+    result = open_tab(page, "Scene")
     page.get_by_role("button", name="Photo", exact=True).click()
     expect(result.locator("h2")).to_have_text("Forest")
 

@@ -100,7 +100,7 @@ def tracking(
         tracks = engine.monitor(video.path, preset=preset).tracks
         people = [each for each in tracks if each.label == "person"]
         size, fps = np.array([int(video.width), int(video.height)]), float(video.fps)
-        lines = [
+        lines: list[list[float]] = [
             [index + 1, person.id, *box[:2] * size, *(box[2:] - box[:2]) * size]
             for index in range(round(float(video.seconds) * fps))
             for person in people
@@ -108,9 +108,10 @@ def tracking(
         ]
         # Later columns hold world coordinates, which the library would read as classes.
         truth = np.loadtxt(video.path.with_name(f"{video.path.stem}_gt.txt"), delimiter=",")
+        counted = truth[truth[:, 6] > 0, :6].tolist()
         with tempfile.TemporaryDirectory() as folder:
             files = Path(folder) / "truth.txt", Path(folder) / "found.txt"
-            for file, boxes in zip(files, (truth[truth[:, 6] > 0, :6], lines), strict=True):
+            for file, boxes in zip(files, (counted, lines), strict=True):
                 np.savetxt(file, [[*box, 1, 1, 1] for box in boxes], "%g", ",")
             scores = evaluate_mot_sequence(*files, ["CLEAR", "Identity"])
         assert scores.Identity and scores.CLEAR
