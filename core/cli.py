@@ -33,6 +33,16 @@ app.add_typer(places, name="places")
 app.add_typer(train, name="train")
 app.add_typer(evaluate, name="evaluate")
 
+_TRAINING_EXTRAS = (
+    "jiwer",
+    "joblib",
+    "optuna",
+    "pandas",
+    "peft",
+    "piper",
+    "pycocotools",
+    "sklearn",
+)
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
 Data = Annotated[
@@ -70,6 +80,8 @@ def _plain_errors() -> Iterator[None]:
         typer.echo(error, err=True)
         raise typer.Exit(1) from error
     except ModuleNotFoundError as error:
+        if error.name not in _TRAINING_EXTRAS:
+            raise
         typer.echo(f'This needs {error.name}. In the clone, run: pip install ".[train]"', err=True)
         raise typer.Exit(1) from error
 
