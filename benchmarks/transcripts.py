@@ -20,7 +20,9 @@ ours = [engine.check_violence(clip.path).transcript for clip in clips]
 print(f"Hearsight: {word_error_rate(clips, ours):.2%} on {len(clips)} clips")
 
 with tempfile.TemporaryDirectory() as folder:
-    converter = TransformersConverter(WHISPER.name, ["tokenizer.json"], revision=WHISPER.revision)
+    converter = TransformersConverter(
+        WHISPER.name, copy_files=["tokenizer.json"], revision=WHISPER.revision
+    )
     peer = WhisperModel(converter.convert(folder, force=True), compute_type="int8")
 for beams in (1, 5):
     options = {"beam_size": beams, "temperature": 0, "vad_filter": True, "without_timestamps": True}

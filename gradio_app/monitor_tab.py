@@ -93,7 +93,7 @@ def build(engine: Engine) -> None:
                 list(PRESETS),
                 value=engine.settings.preset,
                 label="Preset",
-                info="Only standard is faster than real time on a small CPU.",
+                info="Standard is the fast one. The others follow the paper.",
             )
             switches = gr.CheckboxGroup(_SWITCHES, value=["boxes", "ids"], label="Draw")
             cancel = gr.Button("Cancel", variant="stop", size="sm")

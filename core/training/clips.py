@@ -58,7 +58,11 @@ def class_folder(folder: Path, split: str) -> pd.DataFrame:
         for file in sorted(folder.rglob("[!.]*"))
         if file.is_file() and file.name.lower() not in ("thumbs.db", "desktop.ini")
     ]
-    groups = sorted({file.parts[0] for file in files}, key=lambda name: zlib.crc32(name.encode()))
+    # Shuffled within each file type, so that photos and sounds both reach both splits.
+    groups = sorted(
+        {file.parts[0] for file in files},
+        key=lambda name: (Path(name).suffix.lower(), zlib.crc32(name.encode())),
+    )
     if len(groups) < 10:
         raise InputError(
             f"{folder} holds {len(groups)} recordings or subfolders. Each class needs at least 10."
