@@ -23,7 +23,6 @@ from core.training.progress import CONSOLE
 class Observation:
     parts: tuple[Clip, ...]
     energy: np.ndarray  # (parts, blocks)
-    composed: bool
     embedding: Embedding
     timbre: np.ndarray
     text: str | None  # None where the window was not transcribed.
@@ -53,11 +52,7 @@ def observe(
     def compute() -> list[Observation]:
         mixes = alone(clips) if seed is None else medleys(clips, backgrounds, seed)
         title = f"Listening to {len(clips)} clips" + ("" if seed is None else " in medleys")
-        return list(
-            track(
-                _observe(runtime, mixes, seed is not None, words, members), title, console=CONSOLE
-            )
-        )
+        return list(track(_observe(runtime, mixes, words, members), title, console=CONSOLE))
 
     recipe = (
         WHISPER,
@@ -71,7 +66,7 @@ def observe(
 
 
 def _observe(
-    runtime: Runtime, mixes: Iterator[Mix], composed: bool, words: bool, members: Sequence[Embedder]
+    runtime: Runtime, mixes: Iterator[Mix], words: bool, members: Sequence[Embedder]
 ) -> Iterator[Observation]:
     listener = Listener(runtime)
     while batch := list(islice(mixes, 24)):
@@ -82,7 +77,6 @@ def _observe(
                 yield Observation(
                     mix.parts,
                     mix.energy,
-                    composed,
                     hearing.embedding.compact(),
                     timbre(hearing.samples),
                     text if words else None,
