@@ -1,6 +1,6 @@
 """The one door to every analysis, for the app, the command line and Python."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from core.errors import InputError
 from core.features.overview import mel_overview, scalogram_overview
+from core.media.container import Progress
 from core.media.sound import SoundTrack
 from core.models.catalogue import MPNET, WHISPER
 from core.models.members import MEMBERS, Members
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
     from core.monitor.monitor import Monitor
 
 File = str | PathLike[str]
-# Called with the seconds read so far, and the length if the file states it.
-Progress = Callable[[float, float | None], object]
 _SHORTEST_S = 0.1
 _NEEDED = [SOUND_ENCODER, VOICE_ACTIVITY, TRANSCRIBER, THREAT_CLASSIFIER, PICTURE_ENCODER, DETECTOR]
 _JOINING = ["yolo", "ast"]

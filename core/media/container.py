@@ -1,6 +1,6 @@
 """Opening and decoding a media file, or saying why that cannot be done."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,9 @@ from av.container import InputContainer
 
 from core.errors import InputError
 from core.records import clock
+
+# Called with the seconds read so far, and the length if the file states it.
+Progress = Callable[[float, float | None], object]
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class HeardWindow:
 
 
 class Ear:
-    """It cuts the windows that the violence check does, so that one encoding serves both."""
+    """Hears one stream, in the same windows as the violence check."""
 
     def __init__(
         self, listener: Listener, tagger: Tagger, watch: Stopwatch, *, words: bool = True

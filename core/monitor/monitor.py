@@ -1,12 +1,12 @@
 """Setting the monitor up for a stream, and running it over a file."""
 
-from collections.abc import Callable
 from functools import cache
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from core.media.container import Progress
 from core.media.replay import Replay
 from core.media.sound import SoundTrack
 from core.models.catalogue import WHISPER
@@ -41,9 +41,7 @@ class Monitor:
             return [detr]
         return [Yolo(yolo), detr] if preset.check_s else [Yolo(yolo)]
 
-    def run(
-        self, path: Path, preset: Preset, progress: Callable[[float, float | None], object]
-    ) -> MonitorResult:
+    def run(self, path: Path, preset: Preset, progress: Progress) -> MonitorResult:
         replay = Replay(path, every_s=preset.frame_s, longest=preset.longest_side)
         watch = Stopwatch()
         sight, ear, models, missing = None, None, [], []

@@ -1,11 +1,12 @@
 """Writing the annotated copy of a video or a photo."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
 
 from core.errors import InputError
+from core.media.container import Progress
 from core.media.pictures import Frame, contents_of
 from core.media.replay import Replay
 from core.media.sound import SoundTrack
@@ -25,7 +26,7 @@ def render(
     result: MonitorResult,
     target: Path,
     overlays: Overlays,
-    progress: Callable[[float, float | None], object],
+    progress: Progress,
 ) -> None:
     def frames(every_s: float) -> Iterator[Frame]:
         for frame in Replay(path, every_s=every_s, longest=_LONGEST_SIDE).frames():

@@ -17,10 +17,8 @@ from core.models.sound_members import Ast, embedder
 
 TAGGER = "monitor/tags.safetensors"
 ENSEMBLE_MEMBERS = ("wav2vec2", "ast", "hubert")
-SHORT_BLOCKS, LONG_BLOCKS = (
-    3,
-    10,
-)  # A click shows in the first, and a washing machine in the second.
+# A click shows in a short span, and a washing machine in a long one.
+SHORT_BLOCKS, LONG_BLOCKS = 3, 10
 # Levelling makes a quiet room as loud as a factory, so what is truly this quiet has no tags.
 _AUDIBLE_DB = -58
 

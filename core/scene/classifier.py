@@ -1,12 +1,13 @@
 """Classifying recordings, and learning the user's own places."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from core.errors import InputError
+from core.media.container import Progress
 from core.models.runtime import Runtime
 from core.scene.fusion import SENSES, SceneModel
 from core.scene.reading import Glimpse, Recording
@@ -28,7 +29,7 @@ class SceneClassifier:
         self,
         paths: Sequence[Path],
         recipe_name: str,
-        progress: Callable[[float, float | None], object],
+        progress: Progress,
     ) -> SceneResult:
         recipe = recipe_named(recipe_name, self._runtime)
         recording = Recording(paths, recipe, progress)

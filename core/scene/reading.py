@@ -1,6 +1,6 @@
 """From files to a recipe's features, as they stream."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from core.errors import InputError
 from core.features.spectra import is_silent
-from core.media.container import Track
+from core.media.container import Progress, Track
 from core.media.pictures import Frame, VideoTrack, contents_of, read_photo
 from core.media.sound import RATE, SoundTrack
 from core.media.windows import Excerpt, Windower
@@ -67,7 +67,7 @@ class Recording:
         self,
         paths: Sequence[Path],
         recipe: Recipe,
-        progress: Callable[[float, float | None], object],
+        progress: Progress,
     ) -> None:
         found = [(path, contents_of(path)) for path in paths]
         self._photos = [path for path, has in found if has.photo]
