@@ -1,48 +1,67 @@
 """The one door to every analysis, for the app, the command line and Python."""
 
+import copy
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from core.errors import InputError
+from core.events.store import EventStore, StoredEvent
 from core.features.overview import mel_overview, scalogram_overview
 from core.media.container import Progress
+from core.media.limits import within_limits
 from core.media.sound import SoundTrack
-from core.models.catalogue import MPNET, WHISPER
 from core.models.members import MEMBERS, Members
 from core.models.picture_encoder import PICTURE_ENCODER, VGG_ENCODER
 from core.models.runtime import Network, Runtime
 from core.models.segmenter import SEGMENTER
+from core.models.shelf import Shelf
 from core.models.sound_encoder import SOUND_ENCODER
 from core.models.threat_classifier import THREAT_CLASSIFIER
 from core.models.transcriber import TRANSCRIBER
 from core.models.voice_activity import VOICE_ACTIVITY
-from core.monitor.presets import DETECTOR, preset_named
+from core.monitor.presets import DETECTOR, FUSION_NETWORKS, preset_named
 from core.monitor.result import MonitorResult, Overlays
+from core.monitor.zones import Zone, Zones
 from core.scene.classifier import SceneClassifier
 from core.scene.result import SceneResult
-from core.scene.taught import TaughtScene, clean_name
+from core.scene.taught import TaughtScene, TaughtScenes
 from core.settings import Settings
-from core.violence.analyser import Scorer, ViolenceAnalyser
-from core.violence.result import ViolenceResult, Window
-from core.violence.verdict import check_threshold, decide
+from core.violence.analyser import Scorer
+from core.violence.check import check_recording
+from core.violence.result import ViolenceResult
+from core.violence.verdict import check_threshold
 
+# The monitor's vision libraries take a second to import, so its methods import what they need.
 if TYPE_CHECKING:
-    from core.monitor.monitor import Monitor
+    from core.monitor.anomaly.profile import Profile
+    from core.monitor.monitor import Brief, Monitor
 
 File = str | PathLike[str]
-_SHORTEST_S = 0.1
-_NEEDED = [SOUND_ENCODER, VOICE_ACTIVITY, TRANSCRIBER, THREAT_CLASSIFIER, PICTURE_ENCODER, DETECTOR]
+_NEEDED = [
+    *(SOUND_ENCODER, VOICE_ACTIVITY, TRANSCRIBER, THREAT_CLASSIFIER, PICTURE_ENCODER, DETECTOR),
+    *FUSION_NETWORKS.values(),
+]
 _JOINING = ["yolo", "ast"]
 _ON_REQUEST = [VGG_ENCODER, SEGMENTER]
 
 
 def _quietly(done_s: float, total_s: float | None) -> None:
     """Report no progress."""
+
+
+def _listed(paths: File | Iterable[File]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+
+
+def _monitor(runtime: Runtime, members: Members, scorer: Scorer) -> "Monitor":
+    from core.monitor.monitor import Monitor
+
+    return Monitor(runtime, members, scorer)
 
 
 class Engine:
@@ -52,8 +71,25 @@ class Engine:
         self.settings = settings or Settings()
         self.runtime = Runtime(self.settings)
         self.members = Members(self.runtime)
-        self._violence = Scorer(self.runtime)
-        self._scene = SceneClassifier(self.runtime)
+        self.scorer = Scorer(self.runtime)
+        self.scenery = SceneClassifier(self.runtime)
+        self._monitor = cache(partial(_monitor, self.runtime, self.members, self.scorer))
+        self._store_in(self.settings.home)
+
+    def _store_in(self, folder: Path) -> None:
+        self.events = EventStore(folder / "events", self.settings)
+        self.places = TaughtScenes(folder / "scenes")
+        self.profile_shelf = Shelf(folder / "profiles", "profile")
+
+    def storing_in(self, folder: Path) -> Self:
+        """An engine that shares these networks, but has its own events, places and profiles."""
+        engine = copy.copy(self)
+        engine._store_in(folder)
+        return engine
+
+    @property
+    def monitoring(self) -> "Monitor":
+        return self._monitor()
 
     def catalogue(self, *, everything: bool = False) -> list[Network]:
         """The networks that the default settings use, or all of them."""
@@ -72,34 +108,20 @@ class Engine:
         for name in MEMBERS if everything else _JOINING:
             self.members.loaded(name)
 
+    def _limited(self, paths: File | Iterable[File], progress: Progress = _quietly) -> Progress:
+        return within_limits(_listed(paths), self.settings, progress)
+
     def check_violence(
         self, path: File, *, threshold: float | None = None, progress: Progress = _quietly
     ) -> ViolenceResult:
-        """Judge the sound of an audio or video file of any length."""
+        """Judge the sound of an audio or video file."""
         default = self.settings.violence_threshold
         threshold = check_threshold(default if threshold is None else threshold)
-        track = SoundTrack(path)
-        analyser = ViolenceAnalyser(self._violence, batch=8)
-        windows: list[Window] = []
-        for chunk in track:
-            windows += analyser.feed(chunk)
-            progress(track.position_s, track.stated_duration_s)
-        if track.position_s < _SHORTEST_S:
-            raise InputError(
-                f"{track.path.name} is too short to judge: it has under {_SHORTEST_S} s of sound."
-            )
-        windows += analyser.finish()
-        models = [str(WHISPER), "silero-vad", str(MPNET), self.runtime.describe("violence")]
-        return decide(
-            windows,
-            threshold,
-            notices=track.notices + analyser.listener.notices,
-            models=models + ["google"] * analyser.listener.used_google,
-        )
+        return check_recording(self.scorer, Path(path), threshold, self._limited(path, progress))
 
     def score_text(self, text: str) -> float:
         """The probability that English text threatens harm, or pleads under attack."""
-        (probability,) = self._violence.language.score([text])
+        (probability,) = self.scorer.language.score([text])
         if probability is None:
             raise InputError("The text has no words to score.")
         return probability
@@ -108,31 +130,84 @@ class Engine:
         self, *paths: File, recipe: str | None = None, progress: Progress = _quietly
     ) -> SceneResult:
         """Say where a video, a photo, a sound, or a photo with a sound was recorded."""
-        recipe = recipe or self.settings.scene_recipe
-        return self._scene.classify([Path(path) for path in paths], recipe, progress)
+        recipe, progress = recipe or self.settings.scene_recipe, self._limited(paths, progress)
+        return self.scenery.classify(_listed(paths), recipe, self.places, progress)
 
     def teach_scene(self, name: str, paths: File | Iterable[File]) -> TaughtScene:
         """Learn a place from a few photos or clips. Teaching a name again adds to it."""
-        paths = [paths] if isinstance(paths, str | PathLike) else paths
-        return self._scene.teach(name, [Path(path) for path in paths])
+        files = _listed(paths)
+        return self.scenery.teach(name, files, self.places, self._limited(files))
 
     def taught_scenes(self) -> tuple[TaughtScene, ...]:
-        return self._scene.taught.listed()
+        return self.places.listed()
 
     def forget_scene(self, name: str) -> None:
-        self._scene.taught.remove(clean_name(name))
+        self.places.remove(name)
 
-    @cached_property
-    def _monitor(self) -> "Monitor":
-        from core.monitor.monitor import Monitor  # The vision libraries take a second to import.
+    def brief(
+        self,
+        *,
+        mode: str = "room",
+        normal: "Profile | str | None" = None,
+        zones: Iterable[Zone | str] = (),
+        preset: str | None = None,
+    ) -> "Brief":
+        """`monitor`'s options, checked."""
+        from core.monitor.anomaly.profile import Profile
+        from core.monitor.findings import check_mode
+        from core.monitor.monitor import Brief
 
-        return Monitor(self.runtime, self.members)
+        if isinstance(normal, str):
+            normal = Profile.stored(self.profile_shelf.read(normal), self.profile_shelf)
+        return Brief(preset_named(preset, self.settings), check_mode(mode), normal, Zones(zones))
 
     def monitor(
-        self, path: File, *, preset: str | None = None, progress: Progress = _quietly
+        self,
+        path: File,
+        *,
+        mode: str = "room",
+        normal: "Profile | str | None" = None,
+        zones: Iterable[Zone | str] = (),
+        preset: str | None = None,
+        progress: Progress = _quietly,
     ) -> MonitorResult:
-        """Follow the objects, sounds and speech in a video, a sound or a photo."""
-        return self._monitor.run(Path(path), preset_named(preset, self.settings), progress)
+        """Say what is wrong in a video, a sound or a photo. Nothing is stored; see `keep`."""
+        from core.monitor.review import review
+
+        brief = self.brief(mode=mode, normal=normal, zones=zones, preset=preset)
+        return review(self.monitoring, Path(path), brief, self._limited(path, progress))
+
+    def keep(
+        self, path: File, result: MonitorResult, *, progress: Progress = _quietly
+    ) -> list[StoredEvent]:
+        """Put a result's events into `events`, with the evidence of each alert."""
+        from core.monitor.keeping import keep_recorded
+
+        return keep_recorded(self.events, Path(path), result, progress)
+
+    def learn_normal(
+        self,
+        paths: File | Iterable[File],
+        *,
+        zones: Iterable[Zone | str] = (),
+        preset: str | None = None,
+        progress: Progress = _quietly,
+    ) -> "Profile":
+        """Learn one place or machine from recordings in which nothing is wrong."""
+        from core.monitor.learning import learn
+
+        files, brief = _listed(paths), self.brief(zones=zones, preset=preset)
+        progress = self._limited(files, progress)
+        return learn(self.monitoring, files, brief, self.profile_shelf, progress)
+
+    def profiles(self) -> tuple["Profile", ...]:
+        from core.monitor.anomaly.profile import Profile
+
+        items, _ = self.profile_shelf.everything()
+        return tuple(Profile.stored(item, self.profile_shelf) for item in items)
+
+    def forget_profile(self, name: str) -> None:
+        self.profile_shelf.remove(name)
 
     def render(
         self,
@@ -150,7 +225,8 @@ class Engine:
 
     def tag_sounds(self, path: File, *, preset: str | None = None) -> dict[str, float]:
         """The probability of each sound, likeliest first. In a quiet room, all are under 0.5."""
-        return self._monitor.tag(Path(path), preset_named(preset, self.settings))
+        chosen = preset_named(preset, self.settings)
+        return self.monitoring.tag(Path(path), chosen, self._limited(path))
 
     def scalogram(self, path: File) -> np.ndarray:
         """Morlet wavelet power to draw, in dB: (at most 2,000 moments, 32 scales)."""

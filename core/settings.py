@@ -1,18 +1,58 @@
 """Every setting, with its default, bounds and meaning. `HEARSIGHT_<NAME>` overrides each."""
 
+import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import AliasChoices, Field, HttpUrl, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    NonNegativeFloat,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from core.errors import InputError
 
 
+def on_space() -> bool:
+    return "SPACE_ID" in os.environ
+
+
+def _limit(own: float, space: float, description: str) -> Any:
+    """A Space is shared by strangers, so its limits are tighter."""
+    return Field(
+        default_factory=lambda: space if on_space() else own, gt=0, description=description
+    )
+
+
+class Weights(BaseModel):
+    """What each anomaly method's odds are multiplied by. A view often changes harmlessly."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    known_events: NonNegativeFloat = 1
+    motion: NonNegativeFloat = 1
+    sound_embedding: NonNegativeFloat = 1
+    audio: NonNegativeFloat = 0.5
+    pixels: NonNegativeFloat = 0.2
+    autoencoder: NonNegativeFloat = 0.2
+    picture_embedding: NonNegativeFloat = 0.2
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="HEARSIGHT_", env_ignore_empty=True, frozen=True, validate_by_name=True
+        env_prefix="HEARSIGHT_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        frozen=True,
+        validate_by_name=True,
     )
 
     home: Path = Field(
@@ -47,6 +87,31 @@ class Settings(BaseSettings):
         default=None,
         description="Non-local means before detection, in place of the preset's choice.",
     )
+    weights: Weights = Field(default=Weights(), description="Of the anomaly methods.")
+    keep_days: float = Field(default=30, gt=0, description="Older events are deleted.")
+    keep_gb: float = Field(
+        default=5, gt=0, description="Past this much evidence, the oldest events are deleted."
+    )
+    notify: Annotated[tuple[SecretStr, ...], NoDecode] = Field(
+        default=(), description="Apprise addresses, separated by spaces."
+    )
+    notify_from: Literal["info", "warning", "critical"] = Field(
+        default="warning", description="The least severity that is sent."
+    )
+    notify_cooldown_s: float = Field(
+        default=60, ge=0, description="The least time between two messages on one source and label."
+    )
+    shared: bool = Field(
+        default=False, description="Treat everyone as a visitor, as behind a proxy on this machine."
+    )
+    password: SecretStr | None = Field(
+        default=None, description="Lets the operator sign in to an app that others can reach."
+    )
+    max_gb: float = _limit(50, 0.5, "The largest file.")
+    max_hours: float = _limit(48, 0.5, "The longest recording.")
+    max_megapixels: float = _limit(150, 50, "The largest photo or video frame.")
+    max_queue: int = _limit(64, 16, "How many requests may wait in the app.")
+    max_streams: int = _limit(4, 2, "How many visitors may be live at once.")
     members: Path | None = Field(
         default=None,
         description="A folder with a subfolder per ensemble member, used before the hub.",
@@ -64,8 +129,17 @@ class Settings(BaseSettings):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            problems = "; ".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors())
-            raise InputError(f"A setting is not valid. {problems}.") from error
+            problems = "; ".join(
+                f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()
+            )
+            raise InputError(f"A setting is not valid. {problems}.") from None
+        except SettingsError as error:
+            raise InputError(f"A setting is not valid: {error}.") from None
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _split(cls, addresses: Any) -> Any:
+        return addresses.split() if isinstance(addresses, str) else addresses
 
     @field_validator("home", "checkpoints", "members")
     @classmethod

@@ -1,15 +1,26 @@
 """A monitor result as HTML."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from html import escape
 from statistics import fmean
 
-from core.monitor.result import TICK_S, MonitorResult
-from core.records import clock
-from core.scene.classifier import in_words
+import numpy as np
+
+from core.events.event import Cause, Event
+from core.monitor.result import TICK_S, Moment, MonitorResult
+from core.records import clock, in_words
 from gradio_app import plots
 
-_COLUMNS = 240  # Of the plot of sounds over time.
+STYLES = {
+    "critical": "alarm",
+    "warning": "unsure",
+    "incomplete": "unsure",
+    "clear": "clear",
+    "info": "plain",
+}
+_COLUMNS = 240  # Of the plots over time.
+_LISTED = 100
 
 
 def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
@@ -17,10 +28,24 @@ def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
     heard = any(moment.heard for moment in result.timeline)
     seen = any(moment.seen for moment in result.timeline)
     transcript = f'<p class="transcript">{escape(result.transcript)}</p>'
+    duration_s = result.duration_s
+    over_time = duration_s and trend(result.timeline, result.events, 0, duration_s)
+    peak = max(result.timeline, key=lambda moment: moment.score)
     return plots.result(
-        plots.banner("plain", _headline(result, seen, heard), _detail(result, heard)),
+        plots.banner(STYLES[result.verdict], _headline(result), result.reason),
         media,
+        plots.section("Anomaly score", over_time + plots.time_axis(duration_s))
+        if over_time
+        else "",
+        plots.section("Events", _events(result.events)) if result.events else "",
         plots.notices(result.notices),
+        '<div class="columns wide">',
+        plots.section(
+            f"Methods at the peak{f', {clock(peak.time_s)}' * bool(duration_s)}",
+            _scored(peak.methods),
+        ),
+        plots.section("Hazards, at their highest", _hazards(result.timeline)) if seen else "",
+        "</div>",
         plots.section("The top five sounds over time", _sounds(result)) if heard else "",
         spectra,
         plots.section("Transcript", transcript) if result.transcript else "",
@@ -33,21 +58,79 @@ def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
     )
 
 
-def _headline(result: MonitorResult, seen: bool, heard: bool) -> str:
-    parts = [_count(len(result.tracks), "object")] * seen + [
-        _count(len(result.sounds), "sound")
-    ] * heard
-    return ", ".join(parts)
+def _headline(result: MonitorResult) -> str:
+    labels = dict.fromkeys(in_words(event.label) for event in result.events if event.is_alert)
+    calm = "No alert" if result.verdict == "clear" else "Not analysed to the end"
+    return ", ".join(labels).capitalize() or calm
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+def trend(
+    moments: Sequence[Moment], events: Sequence[Event], start_s: float, length_s: float
+) -> str:
+    """The score as a curve, over a mark for each event."""
+    places = (np.array([moment.time_s for moment in moments]) - start_s) / length_s
+    columns, firsts = np.unique((places.clip(0, 1) * _COLUMNS).astype(int), return_index=True)
+    peaks = np.maximum.reduceat([moment.score for moment in moments], firsts)
+    xs, end = columns / _COLUMNS, min(1, places[-1] + TICK_S / length_s)
+    curve = plots.curve(
+        np.r_[xs[0], xs, end, end], np.r_[0, peaks, peaks[-1], 0], "", "Anomaly score"
+    )
+    marks = [
+        plots.Stretch(
+            max(0, event.start_s - start_s),
+            min(event.end_s - start_s, length_s),
+            f"{in_words(event.label)} at {clock(event.start_s)}",
+            1 if event.is_alert else 0.25,
+            f"named {event.severity}",
+            in_words(event.label) * event.is_alert,
+        )
+        for event in sorted(events, key=lambda event: event.start_s - event.end_s)
+        if event.end_s > start_s
+    ]
+    return f'<div class="trend"><div>{curve}<b></b></div>{plots.timeline(marks, length_s)}</div>'
 
 
-def _detail(result: MonitorResult, heard: bool) -> str:
-    kinds = [label for label, _ in Counter(track.label for track in result.tracks).most_common(4)]
-    sounds = ", ".join(map(in_words, list(result.sounds)[:4])) or "nothing"
-    return f"Saw {', '.join(kinds)}. " * bool(kinds) + f"Heard {sounds}." * heard
+def _events(events: Sequence[Event]) -> str:
+    """Alerts first, with the first one open."""
+    ranked = sorted(events, key=lambda event: not event.is_alert)
+    rows = [
+        f'<details class="event"{" open" * (event.is_alert and not index)}><summary>'
+        f"{plots.chip(event.severity)}<b>{escape(in_words(event.label))}</b>"
+        f'<button data-seek="{event.start_s:.2f}">{clock(event.start_s)}\u2013{clock(event.end_s)}'
+        f"</button><span>{escape(event.reason)}</span>{escape(plots.percent(event.score))}</summary>"
+        f"{explanation(event.shares, event.cause)}</details>"
+        for index, event in enumerate(ranked[:_LISTED])
+    ]
+    more = f'<p class="quiet">{len(ranked) - _LISTED} more are in the event log.</p>'
+    return "".join(rows) + more * (len(ranked) > _LISTED)
+
+
+def explanation(shares: dict[str, float], cause: Cause | None) -> str:
+    parts = {
+        "Each method's share": {name: share for name, share in shares.items() if share >= 0.01}
+    }
+    if cause:
+        parts["The sound proposes"] = cause.proposed
+        parts["The picture settles it"] = cause.weighed if cause.weighed != cause.proposed else {}
+    columns = [
+        plots.section(title, plots.bar_plot(plots.Bar(in_words(k), v) for k, v in values.items()))
+        for title, values in parts.items()
+        if values
+    ]
+    return f'<div class="columns">{"".join(columns)}</div>'
+
+
+def _scored(scores: dict[str, float | None]) -> str:
+    bars = [
+        plots.Bar(in_words(name), score, "alarm" * ((score or 0) >= 0.5), "cannot tell")
+        for name, score in scores.items()
+    ]
+    return plots.bar_plot(bars, threshold=0.5)
+
+
+def _hazards(moments: Sequence[Moment]) -> str:
+    every = [moment.seen.hazards for moment in moments if moment.seen]
+    return _scored({name: max(scores[name] for scores in every) for name in every[0]})
 
 
 def _sounds(result: MonitorResult) -> str:

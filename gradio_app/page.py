@@ -1,27 +1,17 @@
-"""The page around the tabs, and the server."""
+"""The page around the tabs."""
 
-import logging
-import threading
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from core import Engine, HearsightError
-from gradio_app import monitor_tab, scene_tab, violence_tab
+from gradio_app import api, monitor_tab, scene_tab, violence_tab
+from gradio_app.visits import Visits
+from gradio_app.widgets import AT_ONCE
 
-_HERE = Path(__file__).parent
 _HOUR_S = 3600
 _HEADER = '<div class="masthead"><h1>Hearsight</h1><p>It looks, listens, and shows why.</p></div>'
-# A click on anything with a time moves that result's player there.
-_SEEK = """<script>
-document.addEventListener("click", (event) => {
-  const mark = event.target.closest("[data-seek]");
-  const player = mark?.closest(".result").querySelector("audio, video");
-  if (player) { player.currentTime = Number(mark.dataset.seek); player.play(); }
-});
-</script>"""
 
 
 class Loader:
@@ -34,6 +24,7 @@ class Loader:
     def run(self) -> None:
         try:
             self._engine.load()
+            self._engine.monitoring  # noqa: B018  # Imports the vision libraries.
         except HearsightError as error:
             self._failure = str(error)
 
@@ -50,52 +41,19 @@ class Loader:
         return f'<p class="status">Loading models. {text}. You can add a clip now.</p>', gr.skip()
 
 
-def build(engine: Engine, loader: Loader) -> Any:
+def build(visits: Visits, loader: Loader) -> Any:
+    settings = visits.engine.settings
     with gr.Blocks(title="Hearsight", delete_cache=(_HOUR_S // 6, _HOUR_S)) as page:
         with gr.Row(elem_classes="top"):
             gr.HTML(_HEADER, padding=False)
             status = gr.HTML(padding=False)
         with gr.Tab("Violence"):
-            violence_tab.build(engine)
+            violence_tab.build(settings)
         with gr.Tab("Scene") as tab:
-            scene_tab.build(engine, opened=tab.select)
-        with gr.Tab("Monitor"):
-            monitor_tab.build(engine)
+            scene_tab.build(settings, opened=tab.select)
+        with gr.Tab("Monitor") as tab:
+            monitor_tab.build(visits, opened=tab.select)
+        api.build()
         timer = gr.Timer(1)
-        gr.on(
-            [page.load, timer.tick],
-            loader.status,
-            outputs=[status, timer],
-            show_progress="hidden",
-            api_visibility="private",
-        )
-    return page.queue(max_size=64, default_concurrency_limit=2)
-
-
-def main() -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("core").setLevel(logging.INFO)
-    try:
-        engine = Engine()
-    except HearsightError as error:
-        raise SystemExit(str(error)) from error
-    loader = Loader(engine)
-    page = build(engine, loader)
-    page.launch(
-        # System fonts: Gradio's themes would fetch theirs from Google.
-        theme=gr.themes.Base(
-            primary_hue="teal",
-            neutral_hue="slate",
-            font=["system-ui", "sans-serif"],
-            font_mono=["ui-monospace", "monospace"],
-        ).set(body_text_color_subdued="*neutral_500", body_text_color_subdued_dark="*neutral_400"),
-        css_paths=_HERE / "style.css",
-        head=_SEEK,
-        footer_links=[],
-        run_history=False,
-        ssr_mode=False,
-        max_file_size="4gb",
-        prevent_thread_lock=True,
-    )
-    threading.Thread(target=loader.run, daemon=True).start()
-    page.block_thread()
+        gr.on([page.load, timer.tick], loader.status, outputs=[status, timer], **AT_ONCE)
+    return page.queue(max_size=settings.max_queue, default_concurrency_limit=2)

@@ -1,7 +1,6 @@
 """Plots as HTML: they draw at once, follow the theme and fit a phone. All text is escaped here."""
 
 import base64
-import io
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image
 
+from core.media.writing import jpeg
 from core.records import Record, clock
 
 _HEAT = np.array([(8, 10, 28), (50, 22, 105), (160, 45, 115), (245, 120, 70), (252, 245, 180)])
@@ -53,6 +52,10 @@ def banner(style: str, headline: str, detail: str, figure: str = "") -> str:
     )
 
 
+def chip(severity: str) -> str:
+    return f'<span class="chip {escape(severity)}">{escape(severity)}</span>'
+
+
 def notices(texts: Iterable[str]) -> str:
     return "".join(f'<p class="notice">{escape(text)}</p>' for text in texts)
 
@@ -80,9 +83,7 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def picture(pixels: np.ndarray, description: str, style: str = "") -> str:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "JPEG", quality=85)
-    source = _data_url("image/jpeg", encoded.getvalue())
+    source = _data_url("image/jpeg", jpeg(pixels))
     return f'<img class="{style}" src="{source}" alt="{escape(description)}">'
 
 
@@ -109,6 +110,21 @@ def timeline(
     return f'<div class="timeline">{marks}{line}</div>'
 
 
+def curve(xs: np.ndarray, ys: np.ndarray, style: str, description: str) -> str:
+    """A filled outline through points from 0 to 1, with 0 at the bottom."""
+    points = " ".join(f"{x * 1000:.0f},{(1 - y) * 100:.0f}" for x, y in zip(xs, ys, strict=True))
+    return (
+        f'<svg class="{style}" viewBox="0 0 1000 100" preserveAspectRatio="none" role="img" '
+        f'aria-label="{escape(description)}"><polygon points="{points}"/></svg>'
+    )
+
+
+def waveform(samples: np.ndarray, columns: int = 240) -> str:
+    peaks = np.abs(samples[: len(samples) // columns * columns]).reshape(columns, -1).max(axis=1)
+    heights, xs = peaks / max(peaks.max(), 0.05) / 2, np.linspace(0, 1, columns)
+    return curve(np.r_[xs, xs[::-1]], 0.5 + np.r_[heights, -heights[::-1]], "waveform", "Waveform")
+
+
 def time_axis(duration_s: float) -> str:
     ticks = (
         clock(time) if duration_s >= 20 else f"{time:.1f} s"
@@ -128,7 +144,7 @@ def player(path: str, tag: str = "audio") -> str:
 def result(*parts: str, record: Record, paths: list[str]) -> str:
     """The parts, over a link to the JSON. That is held in the page, not on the server."""
     names = [Path(path).name for path in paths]
-    content = json.dumps({"file": names[0], **record.to_dict()}, indent=2).encode()
+    content = json.dumps({"file": names[0], **record.to_dict()}).encode()
     return (
         f'<div class="result">{"".join(parts)}<footer><span>{escape(", ".join(names))}</span>'
         f'<a class="download" download="{escape(Path(names[0]).stem)}.json" '

@@ -6,10 +6,11 @@ from typing import Any
 
 import gradio as gr
 
-from core import Engine, HearsightError
+from core import HearsightError
 from core.media.pictures import contents_of, is_photo
+from core.settings import Settings
 from gradio_app import plots, scene_view, widgets
-from gradio_app.widgets import PRIVATE
+from gradio_app.widgets import AT_ONCE, PRIVATE
 
 _EXAMPLES = {
     "Photo": ["path.jpg"],
@@ -20,14 +21,16 @@ _EMPTY = widgets.placeholder("Add a video, a photo, a sound, or a photo with a s
 _RECIPES = [("DINOv2 and Whisper", "default"), ("The paper's VGG16 and MFCCs", "paper")]
 
 
-def build(engine: Engine, *, opened: Callable[..., Any]) -> None:
+def build(settings: Settings, *, opened: Callable[..., Any]) -> None:
     def classify(
         paths: list[str] | None,
         recipe: str,
+        request: gr.Request,
         progress: Any = gr.Progress(),  # noqa: B008
     ) -> str:
         if not paths:
             return _EMPTY
+        engine = request.state.engine
         try:
             result = engine.classify_scene(
                 *paths, recipe=recipe, progress=widgets.reporter(progress)
@@ -48,22 +51,24 @@ def build(engine: Engine, *, opened: Callable[..., Any]) -> None:
                 elem_id="scene-upload",
             )
             examples = widgets.example_buttons(_EXAMPLES, upload)
+            go_live = widgets.LiveButton("scene", camera=True)
             with gr.Accordion("Record", open=False):
                 webcam = widgets.webcam("scene-webcam")
                 microphone = widgets.microphone("scene-microphone")
             recipe = gr.Radio(
                 _RECIPES,
-                value=engine.settings.scene_recipe,
+                value=settings.scene_recipe,
                 label="Recipe",
                 info="The paper's is less accurate, and downloads 550 MB when first chosen.",
             )
             with gr.Accordion("Teach it a place", open=False):
-                changes = _teaching(engine, opened)
+                changes = _teaching(opened)
         with gr.Column(scale=3, min_width=300):
+            go_live.pane()
             output = gr.HTML(_EMPTY, padding=False, elem_id="scene-result")
 
     follow = [
-        trigger(lambda paths: list(map(str, paths or ())), upload, current, **PRIVATE).then
+        trigger(lambda paths: list(map(str, paths or ())), upload, current, **AT_ONCE).then
         for trigger in (upload.upload, upload.delete, upload.clear, *examples)
     ]
     follow += [
@@ -72,6 +77,7 @@ def build(engine: Engine, *, opened: Callable[..., Any]) -> None:
     ]
     for trigger in (*follow, recipe.input, *changes):
         trigger(classify, [current, recipe], output, **PRIVATE)
+    go_live.wire({"recipe": recipe}, [recipe.input, *changes])
 
 
 def _with_photo(recorded: str | None, paths: list[str]) -> list[str]:
@@ -80,32 +86,32 @@ def _with_photo(recorded: str | None, paths: list[str]) -> list[str]:
     return [*photos[:1], recorded] if recorded else paths
 
 
-def _teaching(engine: Engine, opened: Callable[..., Any]) -> list[Any]:
+def _teaching(opened: Callable[..., Any]) -> list[Any]:
     """The form, and the list of taught places. Returns what follows a change to them."""
 
-    def listed() -> Any:
+    def listed(request: gr.Request) -> Any:
         choices = [
             (f"{place.name} ({place.pictures} pictures, {place.sounds} sounds)", place.name)
-            for place in engine.taught_scenes()
+            for place in request.state.engine.taught_scenes()
         ]
         return gr.CheckboxGroup(choices, value=[], info="" if choices else "None yet.")
 
-    def teach(name: str, paths: list[str] | None) -> tuple[Any, ...]:
+    def teach(name: str, paths: list[str] | None, request: gr.Request) -> tuple[Any, ...]:
         try:
-            place = engine.teach_scene(name, paths or [])
+            place = request.state.engine.teach_scene(name, paths or [])
         except HearsightError as error:
             return plots.notices([str(error)]), gr.skip(), gr.skip(), gr.skip()
-        return f'<p class="quiet">Learned {escape(place.name)}.</p>', listed(), "", None
+        return f'<p class="quiet">Learned {escape(place.name)}.</p>', listed(request), "", None
 
-    def remove(names: list[str]) -> tuple[str, Any]:
+    def remove(names: list[str], request: gr.Request) -> tuple[str, Any]:
         try:
             for name in names:
-                engine.forget_scene(name)
+                request.state.engine.forget_scene(name)
         except HearsightError as error:
-            return plots.notices([str(error)]), listed()
-        return "", listed()
+            return plots.notices([str(error)]), listed(request)
+        return "", listed(request)
 
-    name = gr.Textbox(label="Name of the place", placeholder="classroom", max_lines=1)
+    name = gr.Textbox("", label="Name of the place", placeholder="classroom", max_lines=1)
     lessons = gr.File(
         label="About five photos or clips of it",
         file_count="multiple",

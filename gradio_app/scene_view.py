@@ -1,7 +1,6 @@
 """A scene result as HTML."""
 
-from core.records import clock
-from core.scene.classifier import in_words
+from core.records import clock, in_words
 from core.scene.result import Probabilities, SceneResult
 from gradio_app import plots
 
@@ -10,6 +9,21 @@ _SHOWN = 4
 
 def render(result: SceneResult, paths: list[str], sound: str | None, spectrogram: str) -> str:
     """`sound` is the file that has a sound track, if any."""
+    frames = "".join(
+        f"<figure>{plots.picture(frame.pixels, 'A frame that was used')}"
+        f"<figcaption>{clock(frame.time_s) * (len(result.frames) > 1)}</figcaption></figure>"
+        for frame in result.frames
+    )
+    return plots.result(
+        verdict(result),
+        frames and plots.section("Frames used", f'<div class="frames">{frames}</div>'),
+        _over_time(result, sound, spectrogram),
+        record=result,
+        paths=paths,
+    )
+
+
+def verdict(result: SceneResult) -> str:
     if result.label:
         figure = plots.percent(result.probabilities[result.label])
         name = in_words(result.label)
@@ -21,20 +35,8 @@ def render(result: SceneResult, paths: list[str], sound: str | None, spectrogram
         + _column("Sound", result.branches["audio"], "No usable sound.")
         + _column("Fused", result.probabilities, "")
     )
-    frames = "".join(
-        f"<figure>{plots.picture(frame.pixels, 'A frame that was used')}"
-        f"<figcaption>{clock(frame.time_s) * (len(result.frames) > 1)}</figcaption></figure>"
-        for frame in result.frames
-    )
-    return plots.result(
-        banner,
-        plots.notices(filter(None, [result.disagreement, *result.notices])),
-        f'<div class="columns">{columns}</div>',
-        frames and plots.section("Frames used", f'<div class="frames">{frames}</div>'),
-        _over_time(result, sound, spectrogram),
-        record=result,
-        paths=paths,
-    )
+    notices = plots.notices(filter(None, [result.disagreement, *result.notices]))
+    return f'{banner}{notices}<div class="columns">{columns}</div>'
 
 
 def _column(title: str, probabilities: Probabilities | None, missing: str) -> str:

@@ -5,18 +5,19 @@ from typing import Any
 
 import gradio as gr
 
-from core import Engine, HearsightError
+from core import HearsightError
+from core.settings import Settings
 from core.violence.result import ViolenceResult
 from core.violence.verdict import with_threshold
 from gradio_app import plots, violence_view, widgets
-from gradio_app.widgets import PRIVATE
+from gradio_app.widgets import AT_ONCE, PRIVATE
 
 _EXAMPLES = {
     "Calm threat": ["calm-threat.ogg"],
     "Figure of speech": ["figure-of-speech.ogg"],
     "Plea amid talk": ["plea-amid-talk.ogg"],
 }
-_EMPTY = widgets.placeholder("Upload a clip, record one, or try an example.")
+_EMPTY = widgets.placeholder("Upload a clip, record one, go live, or try an example.")
 _CAUTION = (
     "This is a screening aid for a person to review, not proof of what happened. "
     "It can miss violence, and it can raise false alarms."
@@ -39,14 +40,16 @@ def _show(analysed: _Analysed | None, threshold: float) -> Any:
     return violence_view.render(result, analysed.path, analysed.spectrogram)
 
 
-def build(engine: Engine) -> None:
+def build(settings: Settings) -> None:
     def check(
         path: str | None,
         threshold: float,
+        request: gr.Request,
         progress: Any = gr.Progress(),  # noqa: B008
     ) -> tuple[_Analysed | None, str]:
         if not path:
             return None, _EMPTY
+        engine = request.state.engine
         try:
             result = engine.check_violence(path, progress=widgets.reporter(progress))
             analysed = _Analysed(result, path, plots.spectrogram(engine.spectrogram(path)))
@@ -55,12 +58,13 @@ def build(engine: Engine) -> None:
         return analysed, _show(analysed, threshold)
 
     analysed = gr.State()
-    default = engine.settings.violence_threshold
+    default = settings.violence_threshold
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
             upload = gr.File(label="Audio or video file", height=170, elem_id="violence-upload")
             microphone = widgets.microphone("violence-microphone")
             examples = widgets.example_buttons(_EXAMPLES, upload)
+            go_live = widgets.LiveButton("violence", camera=False)
             threshold = gr.Slider(
                 min(0.05, default),
                 max(0.95, default),
@@ -70,6 +74,7 @@ def build(engine: Engine) -> None:
                 info="Lower catches more, with more false alarms.",
             )
         with gr.Column(scale=3, min_width=300):
+            go_live.pane()
             output = gr.HTML(_EMPTY, padding=False, elem_id="violence-result")
             gr.HTML(f'<p class="quiet">{_CAUTION}</p>', padding=False)
 
@@ -77,4 +82,5 @@ def build(engine: Engine) -> None:
         trigger(check, [upload, threshold], [analysed, output], **PRIVATE)
     for trigger in (microphone.stop_recording, microphone.clear):
         trigger(check, [microphone, threshold], [analysed, output], **PRIVATE)
-    threshold.change(_show, [analysed, threshold], output, show_progress="hidden", **PRIVATE)
+    threshold.change(_show, [analysed, threshold], output, trigger_mode="always_last", **AT_ONCE)
+    go_live.wire({"threshold": threshold}, [threshold.release])

@@ -34,13 +34,19 @@ def render(result: ViolenceResult, path: str, spectrogram: str) -> str:
         + plots.player(path)
     )
     return plots.result(
-        _banner(result),
-        plots.notices(result.notices),
-        plots.section("Confidence", plots.bar_plot(_bars(result), threshold=result.threshold)),
-        plots.section("Transcript", _transcript(result)),
+        verdict(result),
         plots.section("Spectrogram, and each window's probability", over_time),
         record=result,
         paths=[path],
+    )
+
+
+def verdict(result: ViolenceResult) -> str:
+    return (
+        _banner(result)
+        + plots.notices(result.notices)
+        + plots.section("Confidence", plots.bar_plot(_bars(result), threshold=result.threshold))
+        + plots.section("Transcript", _transcript(result))
     )
 
 
@@ -48,6 +54,8 @@ def _banner(result: ViolenceResult) -> str:
     figure = plots.percent(result.probability)
     if result.violent:
         return plots.banner("alarm", "Violent", result.reason, figure)
+    if not result.complete:
+        return plots.banner("unsure", "Not analysed to the end", result.reason)
     if all(window.sound is None for window in result.windows):
         return plots.banner("unsure", "Silent", result.reason)
     doubtful = any(window.flagged for window in result.windows)

@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,19 @@ from gradio_app import plots
 EXAMPLES = Path(__file__).parent / "examples"
 # The events are the page's own wiring, not an interface for programs.
 PRIVATE: dict[str, Any] = {"api_visibility": "private"}
+# For what is quick, and must not wait behind an analysis.
+AT_ONCE: dict[str, Any] = PRIVATE | {"queue": False, "show_progress": "hidden"}
+_DEVICES = [
+    ("Camera and microphone", "both"),
+    ("Camera only", "camera"),
+    ("Microphone only", "microphone"),
+]
+_PANE = (
+    '<div class="live {analysis}"><p class="notice"></p><header><b>Live</b>'
+    '{test}<button class="stop">Stop</button></header>'
+    '<video muted playsinline></video><img alt="The annotated camera picture">'
+    '<div class="panel"></div></div>'
+)
 
 
 class CancelledError(HearsightError):
@@ -73,6 +86,39 @@ class Jobs:
         for cancelled, visitor in list(self._running.items()):
             if visitor == request.session_hash:
                 cancelled.set()
+
+
+class LiveButton:
+    """One click opens the devices and starts. `live.js` does the rest."""
+
+    def __init__(self, analysis: str, *, camera: bool) -> None:
+        self._analysis = analysis
+        with gr.Row(equal_height=True):
+            self._button = gr.Button(
+                "Go live", variant="primary", min_width=100, elem_id=f"{analysis}-go"
+            )
+            self._devices = gr.Dropdown(
+                _DEVICES,
+                value="both" if camera else "microphone",
+                label="Devices",
+                container=False,
+                visible=camera,
+                min_width=200,
+                scale=2,
+            )
+
+    def pane(self) -> None:
+        test = '<button class="test">Test alert</button>' * (self._analysis != "scene")
+        html = _PANE.format(analysis=self._analysis, test=test)
+        gr.HTML(html, padding=False, elem_id=f"{self._analysis}-live", elem_classes="live-pane")
+
+    def wire(self, options: dict[str, Any], changes: Sequence[Callable[..., Any]]) -> None:
+        """After any of the `changes`, a stream that is running starts again with the `options`."""
+        names, inputs = ", ".join(options), [self._devices, *options.values()]
+        restarts = [(trigger, "restart") for trigger in (*changes, self._devices.select)]
+        for trigger, verb in [(self._button.click, "start"), *restarts]:
+            call = f"hearsightLive.{verb}('{self._analysis}', devices, {{{names}}})"
+            trigger(None, inputs, js=f"(devices, {names}) => {{ {call}; }}", **PRIVATE)
 
 
 def microphone(elem_id: str) -> Any:

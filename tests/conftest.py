@@ -6,6 +6,7 @@ from hypothesis import settings
 from core import Engine
 from core.settings import Settings
 from tests.media import DATA
+from tests.servers import Webhook
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -28,6 +29,18 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def engine(home):
     return Engine()
+
+
+@pytest.fixture
+def fresh(engine, tmp_path):
+    """An engine that has stored nothing."""
+    return engine.storing_in(tmp_path / "home")
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import av
 import numpy as np
 from scipy import signal
 
+from core.media.pictures import VideoTrack
 from core.media.sound import RATE
 
 ROOT = Path(__file__).parent.parent
@@ -46,6 +47,21 @@ def save(
                 output.mux(video.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
             output.mux(video.encode(None))
     return path
+
+
+def frames_of(path, seconds, *, fps=5, longest=480):
+    track = VideoTrack(path, every_s=1 / fps, longest=longest, span_s=(0, seconds - 0.01))
+    return [even(frame.pixels) for frame in track]
+
+
+def even(pixels):
+    return np.ascontiguousarray(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
+
+
+def filmed(pixels, count):
+    """A still scene through a noisy sensor."""
+    grain = np.random.default_rng(0).normal(0, 2, (count, *even(pixels).shape[:2], 1))
+    return list((even(pixels) + grain).clip(0, 255).astype(np.uint8))
 
 
 def grey_frames(count, level=128):

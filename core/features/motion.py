@@ -22,12 +22,24 @@ def optical_flow(before: np.ndarray, after: np.ndarray, *, method: str = "dis") 
     if method == "dis":
         dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         dis.setFinestScale(1)
+        dis.setVariationalRefinementIterations(2)
         return dis.calc(before, after, None)  # type: ignore[call-overload]
     from skimage.registration import optical_flow_tvl1
 
     # At half size, as DIS works: TV-L1 is a hundred times slower.
     down, right = optical_flow_tvl1(cv2.pyrDown(before), cv2.pyrDown(after), num_warp=3)
     return cv2.resize(np.dstack([right, down]), before.shape[::-1]) * 2
+
+
+def bodily_speed(flow: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """How far whole things moved, in pixels, on a grid of half the size.
+
+    Flow counts only where the picture changed, and is averaged so that swinging limbs cancel.
+    """
+    size = flow.shape[1] // 2, flow.shape[0] // 2
+    changed = cv2.resize((cv2.absdiff(before, after) > 8).astype(np.float32), size)
+    right, down = (cv2.blur(each * changed, (11, 11)) for each in cv2.split(cv2.resize(flow, size)))
+    return cv2.magnitude(right, down) / (cv2.blur(changed, (11, 11)) + 0.1)
 
 
 def changed_share(before: np.ndarray, after: np.ndarray) -> float:

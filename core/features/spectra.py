@@ -85,6 +85,13 @@ def spectral_shape(samples: np.ndarray) -> tuple[float, float, float, float]:
     )
 
 
+def spectrum_shape_db(samples: np.ndarray) -> np.ndarray:
+    """The mean level in 96 mel bands, relative to their own mean."""
+    power = power_spectrogram(samples, size=1024, hop=1024).mean(axis=0, keepdims=True)
+    levels = decibels(mel_spectrogram(power, bands=96)[0], range_db=60)
+    return levels - levels.mean()
+
+
 def loudness_db(samples: np.ndarray) -> float:
     """Relative to full scale, and never under -100."""
     return float(10 * np.log10(samples.var() + 1e-10))

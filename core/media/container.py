@@ -1,5 +1,6 @@
 """Opening and decoding a media file, or saying why that cannot be done."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -14,6 +15,13 @@ from core.records import clock
 
 # Called with the seconds read so far, and the length if the file states it.
 Progress = Callable[[float, float | None], object]
+Span = tuple[float, float]
+WHOLE: Span = (0, math.inf)
+_INDEXED = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm")  # Here seeking lands before its target.
+_STATE_LENGTH = (*_INDEXED, "flac", "mp3")  # For the others, FFmpeg only guesses.
+_SEEK_S = 10
+_SLACK_S = 1.0
+_UNKNOWN_SIZE = 0x7FFF0000  # Recorders that write to a pipe state this much or more.
 
 
 @contextmanager
@@ -57,25 +65,52 @@ def picture_stream(container: InputContainer) -> av.VideoStream | None:
 
 
 class Track:
-    """One stream of a file, read from start to end."""
+    """One stream of a file, read from start to end, or over a span."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str], span_s: Span = WHOLE) -> None:
         self.path = Path(path)
         self.stated_duration_s: float | None = None  # Recordings made by a browser state none.
         self.position_s = 0.0
-        self.notices: list[str] = []
+        self.notices: list[str] = []  # Each says that a part could not be read.
+        self._span_s = span_s
 
-    def _decoded(self, container: InputContainer, stream: av.stream.Stream) -> Iterator[Any]:
-        """Every frame that can be decoded. Damage becomes a notice."""
+    def _decoded(
+        self, container: InputContainer, stream: av.stream.Stream
+    ) -> Iterator[tuple[float | None, Any]]:
+        """Every frame that can be decoded, with its time in a player. Damage becomes a notice."""
         self.stated_duration_s = container.duration / av.time_base if container.duration else None
+        start_s = (container.start_time or 0) / av.time_base
+        if self._span_s[0] > _SEEK_S and container.format.name in _INDEXED:
+            container.seek(round((start_s + self._span_s[0] - 1) * av.time_base))
+        read_s = 0.0  # Of any stream: one track may well end before another.
         try:
-            for packet in container.demux(stream):
+            for packet in container.demux():
+                if packet.pts is not None or packet.dts is not None:
+                    end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                    read_s = max(read_s, float(end * packet.stream.time_base) - start_s)  # type: ignore[operator]
+                if packet.stream.index != stream.index:
+                    continue
                 try:
-                    yield from packet.decode()
+                    frames: list[Any] = packet.decode()
                 except av.FFmpegError:
                     self._report_damage(stream)
+                    continue
+                for frame in frames:
+                    yield None if frame.time is None else frame.time - start_s, frame
         except av.FFmpegError:
             self._report_damage(stream)
+        if self._is_cut_off(container, read_s):
+            self.notices = [
+                f"The recording is cut off at {clock(read_s)}, and was analysed that far."
+            ]
+
+    def _is_cut_off(self, container: InputContainer, read_s: float) -> bool:
+        name = container.format.name
+        if name in ("wav", "avi"):  # For these, FFmpeg states the length that it finds.
+            with self.path.open("rb") as file:
+                stated = int.from_bytes(file.read(8)[4:], "little")
+            return self.path.stat().st_size + 1000 < stated < _UNKNOWN_SIZE
+        return name in _STATE_LENGTH and read_s < (self.stated_duration_s or 0) - _SLACK_S
 
     def _report_damage(self, stream: av.stream.Stream) -> None:
         self.notices = self.notices or [

@@ -1,6 +1,7 @@
 """Encoding sound and video."""
 
 import heapq
+import io
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
@@ -9,11 +10,18 @@ from typing import Any, BinaryIO
 
 import av
 import numpy as np
+from PIL import Image
 
 from core.media.pictures import Frame
 from core.media.sound import RATE
 
 _MILLISECOND = Fraction(1, 1000)
+
+
+def jpeg(pixels: np.ndarray) -> bytes:
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "JPEG", quality=82)
+    return encoded.getvalue()
 
 
 def write_sound(

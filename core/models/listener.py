@@ -1,7 +1,7 @@
 """One hearing of a window of sound: its embedding, and the words in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,4 +63,4 @@ class Listener:
             self.notices.append(f"{error} Whisper transcribed the speech instead.")
             return local
         self.used_google = True
-        return Speech(text or local.text, "en")
+        return replace(local, text=text or local.text)

@@ -10,6 +10,11 @@ PICTURE_ENCODER = Blueprint("Picture encoder", "pictures.Dino", DINO, bfloat16=T
 VGG_ENCODER = Blueprint("VGG16", "pictures.Vgg", VGG, bfloat16=True)
 
 
+def pooled(tokens: np.ndarray) -> np.ndarray:
+    """The class token beside the mean patch: (768,)."""
+    return np.concatenate([tokens[0], tokens[1:].mean(axis=0, dtype=np.float32)])
+
+
 class PictureEncoder:
     def __init__(self, runtime: Runtime) -> None:
         self._network = runtime.network(PICTURE_ENCODER)
@@ -20,8 +25,7 @@ class PictureEncoder:
         return self._network(np.array(square)[None])[0]
 
     def embed(self, pixels: np.ndarray) -> np.ndarray:
-        tokens = self.tokens(pixels)
-        return np.concatenate([tokens[0], tokens[1:].mean(axis=0)])
+        return pooled(self.tokens(pixels))
 
 
 class VggEncoder:

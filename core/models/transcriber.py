@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from core.models.catalogue import WHISPER
 from core.models.dictation import END, Dictation
 from core.models.runtime import Blueprint, Runtime
+from core.models.voice_activity import FRAME_S
 
 TRANSCRIBER = Blueprint("Transcriber", "whisper.Decoder", WHISPER, int8=True)
 _GROWTH = 24
@@ -25,6 +26,7 @@ _MIN_TRANSLATED_LOG_PROBABILITY = -0.8
 class Speech:
     text: str  # In English; empty when the words could not be made out.
     language: str  # What was spoken, as an ISO 639 code.
+    span_s: tuple[float, float] = (0, 0)  # From the first speech in the window to the last.
 
 
 @cache
@@ -35,6 +37,11 @@ def _tokenizer() -> Tokenizer:
 @cache
 def _config() -> dict[str, Any]:
     return json.loads(WHISPER.file("generation_config.json").read_bytes())
+
+
+def _span_s(voiced: np.ndarray) -> tuple[float, float]:
+    frames = np.flatnonzero(voiced)
+    return float(frames[0] * FRAME_S), float((frames[-1] + 1) * FRAME_S)
 
 
 class Transcriber:
@@ -57,8 +64,8 @@ class Transcriber:
         dictations = [Dictation(frames, _config()["suppress_tokens"]) for frames in voiced]
         self._dictate(dictations, logits, sound, past)
         return [
-            Speech(self._trusted_text(dictation, language), language)
-            for dictation, language in zip(dictations, languages, strict=True)
+            Speech(self._trusted_text(dictation, language), language, _span_s(frames))
+            for dictation, language, frames in zip(dictations, languages, voiced, strict=True)
         ]
 
     def _start(self, languages: list[str], sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

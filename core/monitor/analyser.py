@@ -1,18 +1,20 @@
-"""The monitor on one stream: timed frames and sound go in, and moments come out in order."""
+"""Perceiving one stream: timed frames and sound go in, and percepts come out in order."""
 
-from collections.abc import Iterator
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from core.features.motion import wavelet_energy
 from core.media.pictures import Frame
-from core.monitor.hearing import Ear, HeardWindow
-from core.monitor.result import TICK_S, Moment, Seen
-from core.monitor.sight import Sight
+from core.monitor.hazards import Look
+from core.monitor.hearing import Ear, HeardWindow, Listening
+from core.monitor.result import TICK_S
+from core.monitor.sight import Sight, Sighting, View, pace_of
 from core.monitor.stopwatch import Stopwatch
 
-_EDGE_S = 2.0  # The end of a window is left to the next, which hears what follows.
+_EDGE_S = 2.0  # The end of a file's window is left to the next, which hears what follows.
 
 
 @dataclass(frozen=True)
@@ -22,68 +24,123 @@ class Said:
     transcript: str
 
 
+@dataclass(frozen=True)
+class Percept:
+    """One tick of both senses. A missing sense is None."""
+
+    time_s: float
+    sighting: Sighting | None
+    listening: Listening | None
+
+
 class MonitorAnalyser:
-    """Feed frames and sound in order of time. A frame waits, without its pixels, for its sound."""
+    """A tick of the picture waits, without its pixels, for its sound.
 
-    def __init__(self, sight: Sight | None, ear: Ear | None, watch: Stopwatch) -> None:
-        self.said: list[Said] = []
-        self._sight = sight
-        self._ear = ear
-        self._watch = watch
-        self._waiting: dict[int, tuple[float, Seen]] = {}
+    One thread may feed the frames while another feeds the sound.
+    """
+
+    def __init__(
+        self, sight: Sight | None, ear: Ear | None, watch: Stopwatch, *, live: bool = False
+    ) -> None:
+        self.sight = sight
+        self.ear = ear
+        self.said: deque[Said] = deque(maxlen=1 if live else None)
+        self.watch = watch
+        self._live = live
+        self._lock = threading.Lock()
+        self._open: tuple[int, View, Look, list[np.ndarray]] | None = None  # The tick being seen.
+        self._sightings: deque[tuple[int, float, Sighting]] = deque()
+        self._windows: deque[tuple[int, HeardWindow]] = deque()  # Each with the tick it ends at.
+        self._last: HeardWindow | None = None
         self._next_tick = 0
-        self._window: HeardWindow | None = None
+        # Up to which tick each sense has reported; None while that sense is not waited for.
+        self._seen: int | None = 0 if sight and not live else None
+        self._heard: int | None = 0 if ear and not live else None
 
-    def feed(self, item: Frame | np.ndarray) -> Iterator[Moment]:
+    def feed(self, item: Frame | np.ndarray) -> None:
         """Take a frame or a chunk of sound. An empty chunk says that the sound has ended."""
         if isinstance(item, Frame):
-            return self._see(item)
-        return self._hear(item) if len(item) else self._end_sound()
+            self._see(item)
+        elif len(item):
+            assert self.ear
+            self._take(self.ear.feed(item))
+        else:
+            self.end_sound()
 
-    def _see(self, frame: Frame) -> Iterator[Moment]:
-        assert self._sight
-        view = self._sight.see(frame)
-        tick = int(frame.time_s / TICK_S + 1e-3)
-        if tick >= self._next_tick and tick not in self._waiting:
-            with self._watch("wavelets"):
-                seen = Seen(len(view.objects), float(view.speed.mean()), wavelet_energy(view.grey))
-            self._waiting[tick] = frame.time_s, seen
-        if self._ear is None:
-            yield from self._release(tick)
+    def begin_sound(self, at_s: float) -> None:
+        """For live sound, which may start late, or break off and return."""
+        assert self.ear
+        self.ear.windower.restart(at_s)
+        with self._lock:
+            self._heard = int(at_s / TICK_S)
 
-    def _hear(self, samples: np.ndarray) -> Iterator[Moment]:
-        assert self._ear
-        for window in self._ear.feed(samples):
-            yield from self._take(window)
-
-    def _end_sound(self) -> Iterator[Moment]:
+    def end_sound(self) -> None:
         """From here on, frames no longer wait."""
-        if self._ear:
-            for window in self._ear.finish():
-                yield from self._take(window)
-            self._ear = None
-            if self._window:
-                yield from self._release(int(np.ceil(self._window.excerpt.end_s / TICK_S - 1e-3)))
+        if self.ear and self._heard is not None:
+            self._take(self.ear.finish())
+            with self._lock:
+                if self._last:
+                    end = int(np.ceil(self._last.excerpt.end_s / TICK_S - 1e-3))
+                    self._windows.append((end, self._last))
+                self._heard = self._last = None
 
-    def finish(self) -> Iterator[Moment]:
-        yield from self._end_sound()
-        yield from self._release(max(self._waiting, default=-1) + 1)
+    def end_picture(self) -> None:
+        """From here on, sound no longer waits."""
+        self._close_tick()
+        self._seen = None
 
-    def _take(self, window: HeardWindow) -> Iterator[Moment]:
-        self._window = window
-        speech = window.hearing and window.hearing.speech
-        self.said.append(
-            Said(window.excerpt.start_s, window.excerpt.end_s, speech.text if speech else "")
-        )
-        return self._release(int((window.excerpt.end_s - _EDGE_S) / TICK_S))
+    def percepts(self) -> list[Percept]:
+        """Those that both senses are done with."""
+        with self._lock:
+            return list(self._release())
 
-    def _release(self, until_tick: int) -> Iterator[Moment]:
-        while (tick := self._next_tick) < until_tick:
-            self._next_tick += 1
-            time_s, seen = self._waiting.pop(tick, (tick * TICK_S, None))
-            heard = None
-            if self._window and tick * TICK_S < self._window.excerpt.end_s:
-                with self._watch("sound features"):
-                    heard = self._window.at(time_s)
-            if seen or heard:
-                yield Moment(time_s, seen, heard)
+    def _see(self, frame: Frame) -> None:
+        assert self.sight
+        view = self.sight.see(frame)
+        tick = int(frame.time_s / TICK_S + 1e-3)
+        if self._open and tick <= self._open[0]:
+            self._open[3].append(pace_of(view))
+            return
+        self._close_tick()
+        self._seen = tick
+        self._open = tick, view, self.sight.look(view), [pace_of(view)]
+
+    def _close_tick(self) -> None:
+        if self.sight and self._open:
+            (tick, first, look, paces), self._open = self._open, None
+            sighting = self.sight.sum_up(first, look, paces)
+            with self._lock:
+                self._sightings.append((tick, first.frame.time_s, sighting))
+
+    def _take(self, windows: Iterable[HeardWindow]) -> None:
+        for window in windows:
+            excerpt, speech = window.excerpt, window.hearing and window.hearing.speech
+            self.said.append(Said(excerpt.start_s, excerpt.end_s, speech.text if speech else ""))
+            with self._lock:
+                self._heard = int((excerpt.end_s - (0 if self._live else _EDGE_S)) / TICK_S)
+                self._windows.append((self._heard, window))
+                self._last = window
+
+    def _release(self) -> Iterator[Percept]:
+        ends = [self._sightings[-1][0] + 1] if self._sightings else []
+        ends += [self._windows[-1][0]] if self._windows else []
+        waits = [tick for tick in (self._seen, self._heard) if tick is not None]
+        until = min([max(ends, default=0), *waits])
+        while True:
+            while self._windows and self._windows[0][0] <= self._next_tick:
+                self._windows.popleft()
+            while self._sightings and self._sightings[0][0] < self._next_tick:
+                self._sightings.popleft()
+            starts = [self._sightings[0][0]] if self._sightings else []
+            starts += [int(self._windows[0][1].excerpt.start_s / TICK_S)] if self._windows else []
+            tick = max(self._next_tick, min(starts, default=until))
+            if tick >= until:
+                return
+            self._next_tick = tick + 1
+            time_s, sighting, listening = tick * TICK_S, None, None
+            if self._sightings and self._sightings[0][0] == tick:
+                _, time_s, sighting = self._sightings.popleft()
+            if self._windows and self._windows[0][1].excerpt.start_s < (tick + 1) * TICK_S:
+                with self.watch("sound features"):
+                    listening = self._windows[0][1].at(time_s)
+            yield Percept(time_s, sighting, listening)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from time import perf_counter
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,8 @@ CARRIED = "carried"  # Marks the boxes that flow moved, and no detector found, i
 _STILL = 0.0003  # The share of the picture that may change while nothing moves.
 _DOUBT = (0.35, 0.6)
 _DOUBT_CHECK_S = 1.0
+# Live, a detector rests this many times as long as it took, so a busy machine detects less often.
+_REST, _LONGEST_REST_S = 8, 2.0
 
 
 class Detector(Protocol):
@@ -49,18 +52,25 @@ class _Member:
     detector: Detector
     found: Detections = field(default_factory=Detections.empty)
     ran_s: float = -np.inf
+    rest_s: float = 0.0
     saw: np.ndarray | None = None  # The small grey picture that it last ran on.
 
     def is_due(self, time_s: float, every_s: float, grey: np.ndarray) -> bool:
         if self.saw is None:
             return True
-        return time_s - self.ran_s >= every_s - 0.03 and changed_share(self.saw, grey) > _STILL
+        return (
+            time_s - self.ran_s >= max(every_s, self.rest_s) - 0.03
+            and changed_share(self.saw, grey) > _STILL
+        )
 
 
 class HybridDetector:
     """One stream's objects. The first detector leads; a second checks key frames and doubts."""
 
-    def __init__(self, detectors: Sequence[Detector], preset: Preset, watch: Stopwatch) -> None:
+    def __init__(
+        self, detectors: Sequence[Detector], preset: Preset, watch: Stopwatch, *, live: bool = False
+    ) -> None:
+        self._live = live
         self._members = [_Member(detector) for detector in detectors]
         self._lead = self._members[0]
         self._preset = preset
@@ -74,10 +84,14 @@ class HybridDetector:
             if member.is_due(frame.time_s, self._interval_s(member), grey):
                 if pixels is None:
                     pixels = self._cleaned(frame.pixels)
+                started = perf_counter()
                 with self._watch("detection"):
                     member.found = member.detector.detect(pixels, least=least)
                 member.found[CARRIED] = np.zeros(len(member.found), bool)
                 member.ran_s, member.saw = frame.time_s, grey
+                member.rest_s = (
+                    min((perf_counter() - started) * _REST, _LONGEST_REST_S) * self._live
+                )
             elif flow is not None and len(member.found):
                 boxes = carry(member.found.xyxy, flow)
                 member.found = replace(

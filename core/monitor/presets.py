@@ -8,6 +8,13 @@ from core.models.runtime import Blueprint
 from core.settings import Settings
 
 DETECTOR = Blueprint("Object detector", "detectors.Detr", DETR, bfloat16=True)
+FUSION_NETWORKS = {
+    name: Blueprint(title, f"fusion.{graph}", checkpoint=f"monitor/fusion-{name}.safetensors")
+    for name, title, graph in (
+        ("light", "Light transformer", "Light"),
+        ("attention", "Cross-attention", "CrossAttention"),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,7 @@ class Preset:
     flow: str
     denoise: bool
     ensemble: bool  # Whether Wav2Vec2, AST and HuBERT embeddings join Whisper's.
+    fusion: str  # `light`, `attention`, or `best` for what won on held-out data.
 
     def for_photo(self) -> "Preset":
         """A photo has no real time to keep up with, so it gets a closer look."""
@@ -30,9 +38,9 @@ class Preset:
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("basic", 0.2, 0.2, None, 320, 640, "tvl1", denoise=True, ensemble=False),
-        Preset("standard", 0.1, 0.4, 4.0, 384, 768, "dis", denoise=False, ensemble=False),
-        Preset("advanced", 0.1, 0.2, 0.2, 800, 1333, "tvl1", denoise=True, ensemble=True),
+        Preset("basic", 0.2, 0.2, None, 320, 640, "tvl1", True, False, "light"),
+        Preset("standard", 0.1, 0.4, 4.0, 384, 768, "dis", False, False, "best"),
+        Preset("advanced", 0.1, 0.2, 0.2, 800, 1333, "tvl1", True, True, "attention"),
     )
 }
 

@@ -43,7 +43,8 @@ def render(
         raise InputError(f"The annotated copy would replace {path.name}. Give it another name.")
 
     keys = frames(key_interval_s(result.duration_s)) if overlays.masks else ()
-    painter = Painter(result.tracks, overlays, key_masks(Segmenter(runtime), keys, result.tracks))
+    masks = key_masks(Segmenter(runtime), keys, result.tracks)
+    painter = Painter.of(result, overlays, masks)
     painted = map(painter.paint, frames(1 / 31))
     draft = target.with_stem(f".{target.stem}.draft")
     try:

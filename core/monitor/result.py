@@ -1,14 +1,16 @@
 """What the monitor returns."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from core.records import Record
+from core.events.event import Cause, Event
+from core.monitor.zones import Zone
+from core.records import Box, Record
 
 TICK_S = 0.5  # The timeline has one moment this often.
-Box = tuple[float, float, float, float]  # Left, top, right and bottom, from 0 to 1.
+Heat = dict[str, np.ndarray]  # Per hazard, a square of bytes that covers the frame.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Seen(Record):
     objects: int
     motion: float  # Mean optical flow, in picture lengths per second.
     wavelet_energy: tuple[float, float]  # Fine and coarse detail.
+    hazards: dict[str, float]  # Each with 0.5 as its threshold.
+    heat: Heat = field(repr=False, compare=False)  # Where those over it are.
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,20 @@ class Moment(Record):
     time_s: float
     seen: Seen | None
     heard: Heard | None
+    score: float  # The methods combined; 0.5 is the threshold.
+    methods: dict[str, float | None]  # On the same scale; None where a method cannot tell.
+    cause: Cause | None  # Of the last two seconds of sound.
+    moving: float | None  # The probability that something in the picture moves.
 
 
 @dataclass(frozen=True)
 class MonitorResult(Record):
+    verdict: str  # `critical`, `warning`, `clear`, or `incomplete` for a damaged recording.
+    reason: str
+    events: tuple[Event, ...]
+    mode: str
+    normal: str | None  # The profile's name; None where the monitor adapted as it watched.
+    zones: tuple[Zone, ...]
     preset: str
     duration_s: float  # 0 for a photo.
     timeline: tuple[Moment, ...]
@@ -85,6 +99,7 @@ class Overlays:
 
     boxes: bool = True
     ids: bool = True  # With trails.
+    hazards: bool = True  # As a heat map.
     flow: bool = False
     masks: bool = False
     blur_people: bool = False

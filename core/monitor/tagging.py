@@ -53,9 +53,11 @@ def audible(samples: np.ndarray) -> float:
 class Tagger:
     """Keeps nothing between windows, so streams share one."""
 
-    def __init__(self, runtime: Runtime, members: Members, *, ensemble: bool) -> None:
+    def __init__(
+        self, runtime: Runtime, members: Members, *, ensemble: bool, head: Head | None = None
+    ) -> None:
         self._runtime = runtime
-        self._head = Head.load(runtime.checkpoint(TAGGER))
+        self._head = head or Head.load(runtime.checkpoint(TAGGER))
         networks = {
             name: members.loaded(name) for name in (ENSEMBLE_MEMBERS if ensemble else ["ast"])
         }

@@ -19,8 +19,10 @@ _ROW = 8  # Time, box, confidence, class, and whether the box was carried.
 
 
 class Tracker:
-    def __init__(self, names: Sequence[str], *, frame_s: float) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], *, frame_s: float, paths: bool = True) -> None:
+        """Without `paths` it keeps no history, as a stream that never ends requires."""
+        self.names = names
+        self._paths = paths
         self._bytetrack = ByteTrackTracker(
             lost_track_buffer=45,  # In thirtieths of a second.
             frame_rate=1 / frame_s,
@@ -45,7 +47,7 @@ class Tracker:
         tracked = self._bytetrack.update(apart, timestamp=time_s)
         tracked = tracked[tracked.tracker_id >= 0]
         tracked.xyxy = tracked.xyxy / _SCALE % 2
-        for box, _, confidence, kind, number, notes in tracked:
+        for box, _, confidence, kind, number, notes in tracked if self._paths else ():
             rows = self._rows[number]
             # In hindsight, a line between two detections beats flow, which passers-by drag along.
             if len(rows) > _ROW and rows[-1]:
@@ -71,7 +73,7 @@ class Tracker:
         votes = np.bincount(path[:, 6].astype(int), path[:, 5])
         return Track(
             id=number,
-            label=self._names[int(votes.argmax())],
+            label=self.names[int(votes.argmax())],
             score=float(path[:, 5].mean()),
             start_s=times[0],
             end_s=times[-1],

@@ -1,6 +1,7 @@
 """Classifying recordings, and learning the user's own places."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import numpy as np
 from core.errors import InputError
 from core.media.container import Progress
 from core.models.runtime import Runtime
+from core.records import in_words
 from core.scene.fusion import SENSES, SceneModel
 from core.scene.reading import Glimpse, Recording
-from core.scene.recipes import recipe_named
+from core.scene.recipes import Recipe, recipe_named
 from core.scene.result import OTHER, Probabilities, SceneResult
-from core.scene.taught import Examples, TaughtScene, TaughtScenes, clean_name
+from core.scene.taught import Examples, TaughtScene, TaughtScenes
 from core.scene.timeline import Conclusion, Opinion, answer, conclude
 
 _EXAMPLES_PER_FILE = 12
@@ -22,41 +24,26 @@ _EXAMPLES_PER_FILE = 12
 class SceneClassifier:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self.taught = TaughtScenes(runtime.settings.home / "scenes")
         self.model = cache(lambda recipe: SceneModel.load(runtime.checkpoint(f"scene/{recipe}")))
 
-    def classify(
-        self,
-        paths: Sequence[Path],
-        recipe_name: str,
-        progress: Progress,
-    ) -> SceneResult:
+    def reader(self, recipe_name: str, places: TaughtScenes) -> "SceneReader":
         recipe = recipe_named(recipe_name, self._runtime)
-        recording = Recording(paths, recipe, progress)
-        model = self.model(recipe.name)
-        taught, notices = self.taught.read()
-        taught = {name: examples for name, examples in taught.items() if name not in model.labels}
-        if taught and recipe.name != "default":
-            taught, notices = {}, ["Taught places are recognised by the default recipe only."]
-        opinions = [opinion_of(model, glimpse, list(taught.values())) for glimpse in recording]
-        found = conclude(model, opinions, duration_s=recording.duration_s, taught=list(taught))
-        for sense, lack in zip(SENSES, ("picture is blank", "sound is silent"), strict=True):
-            if found.branches[sense] is None and any(o.sense == sense for o in opinions):
-                notices.append(f"The {lack}, so it was not used.")
-        return SceneResult(
-            label=answer(found.probabilities),
-            probabilities=found.probabilities,
-            branches=found.branches,
-            timeline=found.timeline,
-            reason=reason(found),
-            disagreement=disagreement(found),
-            notices=(*recording.notices, *notices),
-            models=(*recipe.models, self._runtime.describe(f"scene/{recipe.name}")),
-            frames=tuple(recording.frames),
-        )
+        source = self._runtime.describe(f"scene/{recipe.name}")
+        return SceneReader(recipe, self.model(recipe.name), places, source)
 
-    def teach(self, name: str, paths: Sequence[Path]) -> TaughtScene:
-        name = clean_name(name)
+    def classify(
+        self, paths: Sequence[Path], recipe_name: str, places: TaughtScenes, progress: Progress
+    ) -> SceneResult:
+        reader = self.reader(recipe_name, places)
+        recording = Recording(paths, reader.recipe, progress)
+        result = reader.result(list(map(reader.opinion, recording)), recording.duration_s)
+        notices = (*recording.notices, *result.notices)
+        return replace(result, notices=notices, frames=tuple(recording.frames))
+
+    def teach(
+        self, name: str, paths: Sequence[Path], places: TaughtScenes, progress: Progress
+    ) -> TaughtScene:
+        name = places.clean(name)
         if name.casefold().replace(" ", "_") in self.model("default").labels:
             raise InputError(
                 f"\u201c{name}\u201d is built in. Use another name, such as \u201cmy {name}\u201d."
@@ -66,14 +53,51 @@ class SceneClassifier:
         recipe = recipe_named("default", self._runtime)
         rows: dict[str, list[np.ndarray]] = {}
         for path in paths:
-            glimpses = list(Recording([path], recipe, lambda *_: None))
+            glimpses = list(Recording([path], recipe, progress))
             if all(glimpse.features is None for glimpse in glimpses):
                 raise InputError(f"{path.name} is blank or silent. Leave it out, and teach again.")
             for sense in SENSES:
                 own = [g.features for g in glimpses if g.sense == sense and g.features is not None]
                 rows.setdefault(sense, []).extend(own[:: 1 + len(own) // _EXAMPLES_PER_FILE])
         examples = {sense: np.stack(found) for sense, found in rows.items() if found}
-        return self.taught.add(name, examples, models=recipe.models)
+        return places.add(name, examples, models=recipe.models)
+
+
+class SceneReader:
+    """Glimpses to opinions, and opinions to a result, with the places that are taught by now."""
+
+    def __init__(
+        self, recipe: Recipe, model: SceneModel, places: TaughtScenes, source: str
+    ) -> None:
+        self.recipe = recipe
+        self._model = model
+        self._models = (*recipe.models, source)
+        taught, self._notices = places.examples()
+        self._taught = {name: rows for name, rows in taught.items() if name not in model.labels}
+        if self._taught and recipe.name != "default":
+            self._taught = {}
+            self._notices = ["Taught places are recognised by the default recipe only."]
+
+    def opinion(self, glimpse: Glimpse) -> Opinion:
+        return opinion_of(self._model, glimpse, list(self._taught.values()))
+
+    def result(self, opinions: Sequence[Opinion], duration_s: float) -> SceneResult:
+        found = conclude(self._model, opinions, duration_s=duration_s, taught=list(self._taught))
+        unused = [
+            f"The {lack}, so it was not used."
+            for sense, lack in zip(SENSES, ("picture is blank", "sound is silent"), strict=True)
+            if found.branches[sense] is None and any(each.sense == sense for each in opinions)
+        ]
+        return SceneResult(
+            label=answer(found.probabilities),
+            probabilities=found.probabilities,
+            branches=found.branches,
+            timeline=found.timeline,
+            reason=reason(found),
+            disagreement=disagreement(found),
+            notices=(*self._notices, *unused),
+            models=self._models,
+        )
 
 
 def opinion_of(model: SceneModel, glimpse: Glimpse, taught: Sequence[Examples] = ()) -> Opinion:
@@ -86,10 +110,6 @@ def opinion_of(model: SceneModel, glimpse: Glimpse, taught: Sequence[Examples] =
             if sense in examples:
                 log_odds[index] = branch.memory.taught_log_odds(row, examples[sense])[0]
     return Opinion(sense, glimpse.time_s, places, log_odds)
-
-
-def in_words(label: str) -> str:
-    return label.replace("_", " ")
 
 
 def reason(found: Conclusion) -> str:

@@ -36,33 +36,36 @@ def fit_head(
     dropout: float = 0.3,
     noise: float = 0.0,
     loss: Loss | None = None,
+    batch: int | None = None,
 ) -> Head:
     """Fit on standardised features. `targets` index `labels`, or are whatever `loss` takes.
 
     `weights` say how often each row is drawn. `noise` is the share of inputs dropped per batch.
     """
     torch.manual_seed(0)
-    sample = features[:: 1 + len(features) // 8000].astype(np.float32)
+    rows = features.reshape(-1, features.shape[-1])
+    sample = rows[:: 1 + len(rows) // 8000].astype(np.float32)
     centre, scale = sample.mean(axis=0), sample.std(axis=0) + 1e-3
     inputs = torch.tensor(features, dtype=torch.float16, device=DEVICE)
-    inputs.sub_(torch.tensor(centre, device=DEVICE)).div_(torch.tensor(scale, device=DEVICE))
+    for part in inputs.split(256):  # All at once, it would be copied at twice the size.
+        part.sub_(torch.tensor(centre, device=DEVICE)).div_(torch.tensor(scale, device=DEVICE))
     wanted = torch.tensor(targets, device=DEVICE)
-    sizes = [features.shape[1], *hidden, len(labels)]
+    sizes = [features.shape[-1], *hidden, len(labels)]
     linears = [nn.Linear(*pair) for pair in pairwise(sizes)]
     between = [part for linear in linears[:-1] for part in (linear, nn.ReLU(), nn.Dropout(dropout))]
     network = nn.Sequential(*between, linears[-1]).to(DEVICE)
 
-    batch = int(np.clip(len(features) // 40, 16, 256))
+    batch = batch or int(np.clip(len(features) // 40, 16, 256))
     steps = epochs * -(-len(features) // batch)
     odds = torch.ones(len(features)) if weights is None else torch.tensor(weights)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.15)
     loss = loss or nn.CrossEntropyLoss(label_smoothing=0.02)
-    for rows in torch.multinomial(odds, steps * batch, replacement=True).split(batch):
+    for drawn in torch.multinomial(odds, steps * batch, replacement=True).split(batch):
         kept = nn.functional.dropout(torch.ones(sizes[0], device=DEVICE), noise)
         with mixed_precision():
-            logits = network(inputs[rows] * kept)
-        loss(logits.float(), wanted[rows]).backward()
+            logits = network(inputs[drawn] * kept)
+        loss(logits.float(), wanted[drawn]).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()

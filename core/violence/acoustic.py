@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from core.models.forest import Forest
 from core.models.head import Head
-from core.models.sound_encoder import Embedding
+from core.models.sound_encoder import BLOCK_S, Embedding
 from core.taxonomy import VIOLENT_SOUNDS, VOCAL_SOUNDS
 
 HEADS = {name: f"violence/{name}.safetensors" for name in ("voice", "tone", "sound")}
@@ -23,6 +23,7 @@ class AcousticScores:
     sound: float
     forest: float
     heard: str  # The likeliest violent sound, in words.
+    span_s: tuple[float, float]  # Where in the window it is.
 
 
 def spans_of(embedding: Embedding) -> list[slice]:
@@ -50,7 +51,8 @@ class AcousticBranch:
         self.forest.save(folder / FOREST)
 
     def score(self, embedding: Embedding, timbre: np.ndarray) -> AcousticScores:
-        features = embedding.pooled(spans_of(embedding))
+        spans = spans_of(embedding)
+        features = embedding.pooled(spans)
         voices, tones, sounds = (
             dict(zip(head.labels, head.probabilities(features).T, strict=True))
             for head in (self.voice, self.tone, self.sound)
@@ -68,6 +70,7 @@ class AcousticBranch:
             float(sound.max()),
             self.forest.probability(timbre),
             VIOLENT_SOUNDS[label],
+            (spans[span].start * BLOCK_S, spans[span].stop * BLOCK_S),
         )
 
 

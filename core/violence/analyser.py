@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from core.features.spectra import timbre
-from core.media.windows import Excerpt, Windower
+from core.media.windows import EagerWindower, Excerpt, Windower
 from core.models.listener import Hearing, Listener
 from core.models.runtime import Runtime
 from core.models.sound_encoder import WINDOW_S
+from core.models.transcriber import Speech
 from core.violence.acoustic import AcousticBranch
 from core.violence.fusion import FUSION, Fusion, fusion_inputs, without_words
 from core.violence.language import LanguageBranch
@@ -17,6 +18,10 @@ from core.violence.result import Window
 
 HOP_S = 6.0  # Anything up to 4 s long is whole in some window.
 _SILENCE = {"acoustic": 0.0, "language": None, "voice": 0.0, "sound": 0.0, "forest": 0.0}
+
+
+def windower(*, live: bool) -> Windower:
+    return (EagerWindower if live else Windower)(window_s=WINDOW_S, hop_s=HOP_S)
 
 
 class Scorer:
@@ -42,6 +47,11 @@ class Scorer:
         heard = self.acoustic.score(hearing.embedding, timbre(hearing.samples))
         inputs = fusion_inputs([heard], [language])
         fused, acoustic = self.fusion.probabilities(np.vstack([inputs, without_words(inputs)]))
+        threats = self.language.threatening_parts(text) if (language or 0) >= 0.5 else ()
+        span_s = heard.span_s
+        if hearing.speech and threats and (language or 0) > acoustic:
+            span_s = _when_said(threats, hearing.speech)
+        first_s, last_s = (min(excerpt.start_s + time_s, excerpt.end_s) for time_s in span_s)
         return Window(
             excerpt.start_s,
             excerpt.end_s,
@@ -55,28 +65,36 @@ class Scorer:
             },
             transcript=text,
             language=hearing.speech.language if hearing.speech else None,
-            threats=self.language.threatening_parts(text) if (language or 0) >= 0.5 else (),
+            threats=threats,
             sound=heard.heard,
+            evidence_s=(round(first_s, 2), round(last_s, 2)),
         )
+
+
+def _when_said(parts: tuple[str, ...], speech: Speech) -> tuple[float, float]:
+    """From their place in the transcript, as if the pace were even."""
+    letters = speech.text.find(parts[0]), speech.text.rfind(parts[-1]) + len(parts[-1])
+    first_s, last_s = np.interp(letters, (0, len(speech.text)), speech.span_s)
+    return float(first_s), float(last_s)
 
 
 class ViolenceAnalyser:
     """One stream. `batch` windows are transcribed together, which is faster but waits for them."""
 
-    def __init__(self, scorer: Scorer, *, batch: int = 1) -> None:
+    def __init__(self, scorer: Scorer, *, batch: int = 1, live: bool = False) -> None:
         self.listener = Listener(scorer.runtime)
         self._scorer = scorer
         self._batch = batch
-        self._windower = Windower(window_s=WINDOW_S, hop_s=HOP_S)
+        self.windower = windower(live=live)
         self._waiting: list[Excerpt] = []
 
     def feed(self, samples: np.ndarray) -> Iterator[Window]:
-        self._waiting += self._windower.feed(samples)
+        self._waiting += self.windower.feed(samples)
         if len(self._waiting) >= self._batch:
             yield from self._score_waiting()
 
     def finish(self) -> Iterator[Window]:
-        self._waiting += self._windower.finish()
+        self._waiting += self.windower.finish()
         yield from self._score_waiting()
 
     def _score_waiting(self) -> Iterator[Window]:

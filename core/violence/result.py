@@ -18,6 +18,7 @@ class Window(Record):
     threats: tuple[str, ...] = ()  # The parts of the transcript that read as a threat or a plea.
     sound: str | None = None  # The likeliest violent sound, however unlikely; None in silence.
     flagged: bool = False
+    evidence_s: tuple[float, float] = (0, 0)  # Roughly when the likeliest evidence is heard.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class ViolenceResult(Record):
     windows: tuple[Window, ...]
     notices: tuple[str, ...]  # What could not be analysed, or was analysed differently.
     models: tuple[str, ...]
+    complete: bool = True  # False where the recording is damaged or cut off.
 
     @property
     def duration_s(self) -> float:

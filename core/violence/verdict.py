@@ -15,6 +15,7 @@ from core.violence.result import ViolenceResult, Window
 # with length on recordings drawn from held-out windows.
 _SHARPNESS = 1.25
 _ORDINARY = 0.03  # The probability of a typical harmless window.
+_UNHEARD = " Part of the recording could not be heard, so this does not clear it."
 
 
 def pooled_probability(probabilities: Sequence[float]) -> float:
@@ -36,6 +37,7 @@ def decide(
     *,
     notices: Sequence[str] = (),
     models: Sequence[str] = (),
+    complete: bool = True,
 ) -> ViolenceResult:
     windows = tuple(
         replace(window, flagged=window.probability >= check_threshold(threshold))
@@ -48,17 +50,24 @@ def decide(
         violent=violent,
         probability=probability,
         threshold=threshold,
-        reason=_reason(windows, top, violent),
+        reason=_reason(windows, top, violent) + _UNHEARD * (not complete and not violent),
         branches=_branches(windows, top),
         transcript=join_transcripts(windows),
         windows=windows,
         notices=tuple(dict.fromkeys([*notices, *_speech_notices(windows)])),
         models=tuple(models),
+        complete=complete,
     )
 
 
 def with_threshold(result: ViolenceResult, threshold: float) -> ViolenceResult:
-    return decide(result.windows, threshold, notices=result.notices, models=result.models)
+    return decide(
+        result.windows,
+        threshold,
+        notices=result.notices,
+        models=result.models,
+        complete=result.complete,
+    )
 
 
 def check_threshold(threshold: float) -> float:
@@ -81,14 +90,14 @@ def _reason(windows: Sequence[Window], top: Window, violent: bool) -> str:
         return "The recording is silent, so there was nothing to judge; check the microphone."
     when = f" between {clock(top.start_s)} and {clock(top.end_s)}" if len(windows) > 1 else ""
     if violent:
-        return f"Heard {_evidence(top)}{when}."
+        return f"Heard {evidence(top)}{when}."
     if top.flagged:
         return (
-            f"Too little stands out in a recording this long, though there may be {_evidence(top)}"
+            f"Too little stands out in a recording this long, though there may be {evidence(top)}"
             f"{when}."
         )
     if top.threats or (top.branches["acoustic"] or 0) >= 0.5:
-        return f"There may be {_evidence(top)}{when}, but the evidence is under the threshold."
+        return f"There may be {evidence(top)}{when}, but the evidence is under the threshold."
     if any(window.transcript for window in windows):
         return "Heard no threat in the words, and no shouting, screaming or violent sound."
     if any(window.language for window in windows):
@@ -96,7 +105,8 @@ def _reason(windows: Sequence[Window], top: Window, violent: bool) -> str:
     return "Heard no speech, and no screaming or violent sound."
 
 
-def _evidence(window: Window) -> str:
+def evidence(window: Window) -> str:
+    """What was heard, in words."""
     acoustic, language = (window.branches[name] or 0 for name in ("acoustic", "language"))
     quote = f" (\u201c{window.threats[0]}\u201d)" if window.threats else ""
     words = f"words that read as a threat or a plea{quote}"

@@ -1,14 +1,10 @@
-import os
 import shutil
-import socket
-import subprocess
 import sys
-import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.media import ROOT
+from tests.servers import running_app
 
 expect.set_options(timeout=60_000)
 
@@ -19,26 +15,25 @@ def chromium():
 
 
 @pytest.fixture(scope="package")
-def address(chromium, tmp_path_factory):
+def contacts(tmp_path_factory):
+    """A file that lists every address that the app's Python has connected to or looked up."""
+    return tmp_path_factory.mktemp("contacts") / "addresses.txt"
+
+
+@pytest.fixture(scope="package")
+def address(tmp_path_factory, contacts):
     """The app as a user starts it, on a machine with no ffmpeg program."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    environment = os.environ | {
-        "PATH": "",
-        "GRADIO_SERVER_PORT": str(port),
-        "GRADIO_TEMP_DIR": str(tmp_path_factory.mktemp("uploads")),
-    }
-    with subprocess.Popen([sys.executable, "app.py"], cwd=ROOT, env=environment) as server:
-        try:
-            for _ in range(600):
-                assert server.poll() is None, "the app stopped"
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/"
-        finally:
-            server.kill()
+    noting = (
+        "import runpy, sys\n"
+        f"noted = open({str(contacts)!r}, 'w', buffering=1)\n"
+        "places = {'socket.connect': 1, 'socket.sendto': 1, 'socket.getaddrinfo': 0}\n"
+        "sys.addaudithook(lambda e, a: e in places and print(repr(a[places[e]]), file=noted))\n"
+        "runpy.run_path('app.py', run_name='__main__')"
+    )
+    uploads = str(tmp_path_factory.mktemp("uploads"))
+    command = [sys.executable, "-c", noting]
+    with running_app(command, PATH="", GRADIO_TEMP_DIR=uploads, HF_HUB_OFFLINE="1") as (url, _):
+        yield url
 
 
 @pytest.fixture
@@ -47,8 +42,9 @@ def visit(chromium, address):
     outside = []
     with sync_playwright() as playwright:
 
-        def open_page(*, microphone=None, camera=None, **options):
-            flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+        def open_page(*, microphone=None, camera=None, allowed=True, **options):
+            answer = "--use-fake-ui-for-media-stream" if allowed else "--deny-permission-prompts"
+            flags = [answer, "--use-fake-device-for-media-stream"]
             flags += [f"--use-file-for-fake-audio-capture={microphone}"] * bool(microphone)
             flags += [f"--use-file-for-fake-video-capture={camera}"] * bool(camera)
             page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page(

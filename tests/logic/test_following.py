@@ -9,7 +9,7 @@ from core.monitor.detection import HybridDetector, merge
 from core.monitor.drawing import Painter
 from core.monitor.presets import PRESETS
 from core.monitor.result import Overlays, Track
-from core.monitor.sight import Sight
+from core.monitor.sight import Follower
 from core.monitor.stopwatch import Stopwatch
 from core.monitor.tracking import Tracker
 
@@ -37,7 +37,7 @@ class Bright:
 
 def follow(detectors, pixels_per_frame):
     preset, watch = PRESETS["standard"], Stopwatch()
-    sight = Sight(
+    sight = Follower(
         HybridDetector(detectors, preset, watch), Tracker(["box"], frame_s=0.1), preset, watch
     )
     for index in range(50):

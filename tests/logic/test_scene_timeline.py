@@ -5,7 +5,7 @@ from core import InputError
 from core.scene.classifier import disagreement, reason
 from core.scene.fusion import SceneModel
 from core.scene.reading import STEP_S
-from core.scene.taught import TaughtScene, TaughtScenes, clean_name
+from core.scene.taught import TaughtScene, TaughtScenes
 from core.scene.timeline import Opinion, answer, conclude
 from tests.media import ROOT
 
@@ -80,11 +80,11 @@ def test_one_damaged_place_costs_only_itself(tmp_path):
     store = TaughtScenes(tmp_path)
     store.add("den", {"image": np.eye(3)}, models=())
     (tmp_path / "cut.safetensors").write_bytes(b"\0")
-    places, notices = store.read()
+    places, notices = store.examples()
     assert list(places) == ["den"] and "cut.safetensors" in notices[0]
 
 
 @pytest.mark.parametrize("name", [" ", "x" * 61, "bell\a"])
-def test_unusable_names_are_refused(name):
+def test_unusable_names_are_refused(tmp_path, name):
     with pytest.raises(InputError, match="Give the place a name"):
-        clean_name(name)
+        TaughtScenes(tmp_path).clean(name)

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 import torch
 from PIL import Image
+from skimage import data
 from torch import Tensor, nn
 from transformers import DetrForObjectDetection
 
@@ -22,6 +24,13 @@ class Detr(nn.Module):
 
     def example(self) -> tuple[Tensor, ...]:
         return (torch.zeros(1, 192, 256, 3, dtype=torch.uint8),)
+
+    def calibration(self) -> list[np.ndarray]:
+        """The photos that come with scikit-image, near and far."""
+        photos = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
+        photos += [data.stereo_motorcycle()[0], np.dstack([data.camera()] * 3)]
+        near = [cv2.resize(each, (512, 384), interpolation=cv2.INTER_AREA)[None] for each in photos]
+        return near + [np.tile(each[:, ::2, ::-2], (1, 2, 2, 1)) for each in near]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         found = self.model(normalised(pixels))

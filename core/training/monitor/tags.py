@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from core.engine import Engine
 from core.models.head import Head
-from core.models.members import Members
 from core.models.runtime import Runtime
 from core.models.sound_members import embedder
 from core.monitor.tagging import (
@@ -21,7 +21,6 @@ from core.monitor.tagging import (
     around,
     ensemble_checkpoint,
 )
-from core.settings import Settings
 from core.taxonomy import OVERLAPPING_TAGS, QUIET_SOUNDS, SAME_TAG, UNSPECIFIC_SOUNDS
 from core.training.clips import Clip, listed_clips
 from core.training.fitting import fit_head
@@ -61,14 +60,12 @@ def tagger_windows(runtime: Runtime, data: Path) -> list[Observation]:
     return windows
 
 
-def train(settings: Settings, data: Path, out: Path) -> None:
-    """Write the checkpoints to `out/monitor`."""
-    runtime = Runtime(settings)
+def train_tags(engine: Engine, data: Path, out: Path) -> None:
+    runtime, members = engine.runtime, engine.members
     windows = tagger_windows(runtime, data)
     labels = labels_of(windows)
     fit_tagger(windows, labels, hidden=512, epochs=12).save(out / TAGGER)
 
-    members = Members(runtime)
     present = {
         name: embedder(name, net) for name in ENSEMBLE_MEMBERS if (net := members.loaded(name))
     }

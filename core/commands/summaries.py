@@ -1,19 +1,25 @@
 """Results as a few lines of plain text."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.records import clock
+from core.records import clock, in_words
 
 if TYPE_CHECKING:
+    from core.archive.report import Line
+    from core.events.event import Event
+    from core.events.store import StoredEvent
     from core.monitor.result import MonitorResult
     from core.scene.result import SceneResult
     from core.violence.result import ViolenceResult
 
 
 def violence(result: "ViolenceResult") -> Iterator[str]:
-    yield f"{'VIOLENT' if result.violent else 'not violent'} ({result.probability:.0%})"
+    calm = "not violent" if result.complete else "incomplete"
+    yield f"{'VIOLENT' if result.violent else calm} ({result.probability:.0%})"
     yield result.reason
     yield ", ".join(
         f"{name} {'none' if score is None else format(score, '.0%')}"
@@ -39,7 +45,28 @@ def scene(result: "SceneResult") -> Iterator[str]:
         )
 
 
+def event(found: "Event | StoredEvent") -> str:
+    when = f"{clock(found.start_s)}-{clock(found.end_s)}"
+    return f"{found.severity} {in_words(found.label)} {when} ({found.score:.0%}). {found.reason}"
+
+
+def scan(lines: Sequence["Line"], out: Path, as_json: bool) -> Iterator[str]:
+    if as_json:
+        yield from (json.dumps(vars(line)) for line in lines)
+        return
+    yield from (
+        f"Not analysed: {line.file}: {line.reason}"
+        for line in lines
+        if line.urgency == "unreadable"
+    )
+    counts = Counter(line.urgency for line in lines)
+    yield ", ".join(f"{count} {urgency}" for urgency, count in counts.items())
+    yield f"The report is {out / 'report.html'}, beside results.csv and results.jsonl."
+
+
 def monitor(result: "MonitorResult") -> Iterator[str]:
+    yield f"{result.verdict.upper()}. {result.reason}"
+    yield from map(event, result.events)
     yield f"{clock(result.duration_s)} analysed in {sum(result.seconds.values()):.1f} s"
     if any(moment.seen for moment in result.timeline):
         counts = Counter(track.label for track in result.tracks).most_common()

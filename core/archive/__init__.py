@@ -1,0 +1,1 @@
+"""Scanning a folder of recordings."""

@@ -1,0 +1,1 @@
+"""Events, their evidence, the store that keeps both, and notifications."""

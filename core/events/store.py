@@ -1,0 +1,232 @@
+"""Events in SQLite, with their evidence in folders by day and label."""
+
+import json
+import os
+import sqlite3
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from core.errors import HearsightError, InputError
+from core.events.event import SEVERITIES, Event
+from core.records import Record, spreadsheet
+from core.settings import Settings
+
+FORMAT = 1
+MARKS = ("", "confirmed", "false")
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source TEXT NOT NULL,
+    label TEXT NOT NULL, severity TEXT NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL,
+    score REAL NOT NULL, reason TEXT NOT NULL, details TEXT NOT NULL,
+    mark TEXT NOT NULL DEFAULT '', keep INTEGER NOT NULL DEFAULT 0,
+    key TEXT NOT NULL UNIQUE, stem TEXT NOT NULL, bytes INTEGER NOT NULL DEFAULT 0
+)
+"""
+_RANK = " ".join(f"WHEN '{name}' THEN {rank}" for rank, name in enumerate(SEVERITIES))
+_RANK = f"CASE severity {_RANK} END"
+ORDERS = {
+    "newest": "time DESC, id DESC",
+    "oldest": "time, id",
+    "severity": f"{_RANK} DESC, score DESC",
+    "score": "score DESC",
+    "label": "label, time DESC",
+}
+_SUFFIXES = {"picture": ".jpg", "clip": ".mp4"}
+
+
+@dataclass(frozen=True)
+class StoredEvent(Record):
+    id: int
+    time: str  # In UTC: when a live event began, or a file was analysed.
+    source: str
+    label: str
+    severity: str
+    start_s: float
+    end_s: float
+    score: float
+    reason: str
+    details: dict[str, Any]  # The event's `shares`, `cause` and `box`.
+    mark: str
+    keep: bool
+    picture: str | None  # Paths, where there is evidence.
+    clip: str | None
+
+
+class EventStore:
+    """Any number of threads and processes may share a folder. Nothing is created until needed."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.folder = folder
+        self._file = folder / "events.sqlite"
+        self._days, self._gb = settings.keep_days, settings.keep_gb
+
+    @property
+    def retention(self) -> str:
+        return (
+            f"Events are deleted after {self._days:g} days, and the oldest go first once their "
+            f"evidence passes {self._gb:g} GB. Those marked to keep are spared."
+        )
+
+    def put(
+        self, event: Event, *, source: str, key: str, at: datetime | None = None
+    ) -> StoredEvent:
+        """Add an event, or bring the one with this `key` up to date. Its marks stay."""
+        at = (at or datetime.now(UTC)).astimezone(UTC)
+        stem = f"{at:%Y-%m-%d}/{event.label}/{at:%H%M%S}-{uuid.uuid4().hex[:8]}"
+        values = event.to_dict()
+        values["details"] = json.dumps({name: values[name] for name in ("shares", "cause", "box")})
+        readable = source.encode(errors="replace").decode()  # A file's name may be in any encoding.
+        values |= {"time": _stamp(at), "source": readable, "key": key, "stem": stem}
+        changing = ("severity", "start_s", "end_s", "score", "reason", "details")
+        columns = (*changing, "time", "source", "label", "key", "stem")
+        with self._database() as database:
+            (row,) = database.execute(
+                f"INSERT INTO events ({', '.join(columns)}) VALUES (:{', :'.join(columns)}) "
+                f"ON CONFLICT (key) DO UPDATE SET {', '.join(f'{c} = :{c}' for c in changing)} "
+                "RETURNING *",
+                values,
+            )
+        return self._stored(row)
+
+    def attach(self, number: int, kind: str, write: Callable[[Path], object]) -> StoredEvent:
+        """Add a `picture` or a `clip`, which `write` puts at a path. It appears whole, or not."""
+        target = self.folder / (self._row(number)["stem"] + _SUFFIXES[kind])
+        draft = target.with_stem(f"{target.stem}.{uuid.uuid4().hex[:8]}.draft")
+        with self._failures():
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                write(draft)
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+            size = sum(file.stat().st_size for file in target.parent.glob(f"{target.stem}.???"))
+        with self._database() as database:
+            database.execute("UPDATE events SET bytes = ? WHERE id = ?", (size, number))
+        return self.get(number)
+
+    def get(self, number: int) -> StoredEvent:
+        return self._stored(self._row(number))
+
+    def find(
+        self,
+        *,
+        severity: str = "info",
+        text: str = "",
+        mark: str | None = None,
+        order: str = "newest",
+        limit: int = -1,
+    ) -> list[StoredEvent]:
+        """Events from `severity` up, whose label, source or reason holds `text`."""
+        _check("severity", severity, SEVERITIES)
+        _check("order", order, list(ORDERS))
+        if not self._file.exists():
+            return []
+        with self._database() as database:
+            database.create_function("fold", 1, lambda words: words.casefold().replace("_", " "))
+            rows = database.execute(
+                f"SELECT * FROM events WHERE {_RANK} >= ? AND mark = coalesce(?, mark) "
+                "AND instr(fold(label || ' ' || source || ' ' || reason), fold(?)) "
+                f"ORDER BY {ORDERS[order]} LIMIT ?",
+                (SEVERITIES.index(severity), mark, text.strip(), limit),
+            ).fetchall()
+        return list(map(self._stored, rows))
+
+    def mark(
+        self, number: int, *, mark: str | None = None, keep: bool | None = None
+    ) -> StoredEvent:
+        _check("mark", mark or "", MARKS)
+        with self._database() as database:
+            database.execute(
+                "UPDATE events SET mark = coalesce(?, mark), keep = coalesce(?, keep) WHERE id = ?",
+                (mark, keep, number),
+            )
+        return self.get(number)
+
+    def prune(self) -> None:
+        """Apply the retention. Kept events do not count, or they would crowd out every new one."""
+        if not self._file.exists():
+            return
+        oldest = _stamp(datetime.now(UTC) - timedelta(days=min(self._days, 36_500)))
+        with self._database() as database:
+            rows = database.execute(
+                "DELETE FROM events WHERE id IN (SELECT id FROM (SELECT id, time, bytes, "
+                "sum(bytes) OVER (ORDER BY id DESC) AS held FROM events WHERE NOT keep) "
+                "WHERE time < ? OR (held > ? AND held > bytes)) RETURNING stem",
+                (oldest, self._gb * 1e9),
+            ).fetchall()
+            for stem in (self.folder / row["stem"] for row in rows):
+                for file in stem.parent.glob(f"{stem.name}.*"):  # With any draft that a crash left.
+                    file.unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.removedirs(stem.parent)
+
+    def _row(self, number: int) -> sqlite3.Row:
+        with self._database() as database:
+            row = database.execute("SELECT * FROM events WHERE id = ?", (number,)).fetchone()
+        if row is None:
+            raise InputError(f"There is no event {number}. It may have passed the retention limit.")
+        return row
+
+    def _stored(self, row: sqlite3.Row) -> StoredEvent:
+        values: dict[str, Any] = dict(row)
+        values |= {"details": json.loads(row["details"]), "keep": bool(row["keep"])}
+        for kind, suffix in _SUFFIXES.items():
+            file = self.folder / (row["stem"] + suffix)
+            values[kind] = str(file) if file.exists() else None
+        return StoredEvent(*(values[each.name] for each in fields(StoredEvent)))
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. SQLite's default journal makes it durable, even on a shared folder."""
+        with self._failures():
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with closing(sqlite3.connect(self._file, timeout=30)) as database, database:
+                database.row_factory = sqlite3.Row
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT:
+                    raise HearsightError(
+                        f"{self._file} was written by a newer Hearsight. Upgrade to open it."
+                    )
+                if not version:
+                    database.executescript(f"{_SCHEMA}; PRAGMA user_version = {FORMAT}")
+                yield database
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            raise HearsightError(
+                f"The event log cannot be used ({getattr(error, 'strerror', None) or error}). "
+                f"Check that {self.folder} is writable and has free space."
+            ) from error
+
+
+def exported(events: Sequence[StoredEvent], kind: str) -> bytes:
+    """As `csv` or `json`. Evidence goes by its place within the log's folder."""
+    _check("format", kind, ("csv", "json"))
+    rows = [event.to_dict() for event in events]
+    for row in rows:
+        row |= {name: row[name] and "/".join(Path(row[name]).parts[-3:]) for name in _SUFFIXES}
+    if kind == "json":
+        return json.dumps(rows, indent=2).encode()
+    cells = [(row | {"details": json.dumps(row["details"])}).values() for row in rows]
+    return spreadsheet([[each.name for each in fields(StoredEvent)], *cells])
+
+
+def _stamp(at: datetime) -> str:
+    return at.isoformat(timespec="seconds")
+
+
+def _check(noun: str, value: str, allowed: Sequence[str]) -> None:
+    if value not in allowed:
+        raise InputError(
+            f"There is no {noun} {value!r}. Choose from {', '.join(filter(None, allowed))}."
+        )

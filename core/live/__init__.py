@@ -1,0 +1,1 @@
+"""The analyses on a camera and a microphone, as it happens."""

@@ -1,0 +1,1 @@
+"""How far a moment is from normal."""

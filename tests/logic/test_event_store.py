@@ -1,0 +1,171 @@
+import csv
+import errno
+import io
+import json
+import sqlite3
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from core import HearsightError
+from core.events.event import Event
+from core.events.keeper import Keeper
+from core.events.store import EventStore, exported
+from core.media.pictures import Frame, VideoTrack
+from core.media.sound import RATE, read_sound
+from core.settings import Settings
+from tests.media import ROOT, tone
+from tests.servers import wait_for
+
+FIRE = Event("fire", "critical", 20, 23, 0.9, "Saw flames.", {"known_events": 1})
+WRITER = """
+import sys
+from pathlib import Path
+from core.events.event import Event
+from core.events.store import EventStore
+from core.settings import Settings
+store = EventStore(Path(sys.argv[1]), Settings())
+for index in range(10**6):
+    event = Event("fire", "critical", 0, 1, 1, "")
+    stored = store.put(event, source="a", key=f"{sys.argv[2]}{index}")
+    store.attach(stored.id, "clip", lambda file: file.write_bytes(bytes(200_000)))
+    print(stored.id, flush=True)
+"""
+
+
+@pytest.fixture
+def store(tmp_path):
+    return EventStore(tmp_path / "events", Settings(keep_gb=2500e-9))
+
+
+def add(store, key, event=FIRE, *, source="lobby", days=0, size=0):
+    stored = store.put(event, source=source, key=key, at=datetime.now(UTC) - timedelta(days=days))
+    return (
+        store.attach(stored.id, "clip", lambda file: file.write_bytes(bytes(size)))
+        if size
+        else stored
+    )
+
+
+def test_evidence_is_filed_by_day_and_label_and_an_update_keeps_the_marks(store):
+    first = add(store, "a", size=10)
+    assert Path(first.clip).parts[-3:-1] == (first.time[:10], "fire")
+    store.mark(first.id, mark="confirmed", keep=True)
+    add(store, "a", Event("fire", "critical", 20, 99, 0.9, "Saw flames."))
+    (event,) = store.find()
+    assert (event.end_s, event.mark, event.keep, event.clip) == (99, "confirmed", True, first.clip)
+
+
+def test_the_log_filters_and_sorts(store):
+    add(store, "a", Event("glass_breaking", "warning", 0, 1, 0.99, ""), source="CAF\u00c9 100%")
+    add(store, "b")
+    store.mark(add(store, "c", Event("person", "info", 0, 1, 0.7, "")).id, mark="false")
+
+    def labels(**query):
+        return [event.label for event in store.find(**query)]
+
+    assert labels() == ["person", "fire", "glass_breaking"]
+    assert labels(severity="warning", order="score") == ["glass_breaking", "fire"]
+    assert labels(order="severity")[0] == "fire"
+    assert (
+        labels(text="caf\u00e9")
+        == labels(text="%")
+        == labels(text="glass breaking")
+        == ["glass_breaking"]
+    )
+    assert labels(mark="false") == ["person"] and labels(text="' OR 1=1 --") == []
+
+
+def test_retention_goes_by_age_and_size_and_spares_what_is_kept(store):
+    store.mark(add(store, "kept", source="kept", days=99, size=9000).id, keep=True)
+    for name, days in [("old", 31), ("third", 3), ("second", 2), ("newest", 1)]:
+        add(store, name, source=name, days=days, size=1000)
+    store.prune()
+    left = store.find()
+    assert [event.source for event in left] == ["newest", "second", "kept"]
+    assert set(map(str, store.folder.rglob("*.mp4"))) == {event.clip for event in left}
+
+
+@pytest.mark.parametrize("name", ["=cmd|' /C calc'!A0", "@SUM(1)", " +1", "-2"])
+def test_no_name_becomes_a_formula(store, name):
+    add(store, "a", source=name)
+    (row,) = csv.DictReader(io.StringIO(exported(store.find(), "csv").decode("utf-8-sig")))
+    assert row["source"] == f"'{name}"
+    assert json.loads(exported(store.find(), "json"))[0]["source"] == name
+
+
+def test_two_writers_that_are_killed_lose_no_committed_event(store):
+    command = [sys.executable, "-c", WRITER, store.folder]
+    writers = [
+        subprocess.Popen([*command, name], stdout=subprocess.PIPE, cwd=ROOT) for name in "ab"
+    ]
+    committed = [int(writer.stdout.readline()) for writer in writers for _ in range(15)]
+    for writer in writers:
+        writer.kill()
+        committed += map(int, writer.communicate()[0].split())
+    assert len(set(committed)) == len(committed)
+    assert all(Path(store.get(number).clip).stat().st_size == 200_000 for number in committed)
+    assert all(Path(e.clip).stat().st_size == 200_000 for e in store.find() if e.clip)
+
+
+def test_a_full_disk_is_named_and_leaves_the_event_without_a_broken_clip(store):
+    def fill(file):
+        file.write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(HearsightError, match="No space left"):
+        store.attach(add(store, "a").id, "clip", fill)
+    assert [event.clip for event in store.find()] == [None] and not list(
+        store.folder.rglob("*.mp4")
+    )
+
+
+def test_format_1_opens_and_a_newer_format_is_left_alone(store):
+    store.folder.mkdir()
+    database = sqlite3.connect(store.folder / "events.sqlite")
+    database.executescript((ROOT / "tests" / "logic" / "events-1.sql").read_text())
+    (event,) = store.find()
+    assert (event.label, event.mark, event.details["shares"]) == (
+        "fire",
+        "confirmed",
+        {"known_events": 1},
+    )
+    database.execute("PRAGMA user_version = 2")
+    with pytest.raises(HearsightError, match="newer Hearsight"):
+        store.prune()
+
+
+def play(keeper, start_s, end_s):
+    for second in range(start_s, end_s):
+        keeper.record_frame(Frame(second, np.full((32, 32, 3), second * 5, np.uint8)))
+        keeper.record_sound(tone(1) * (second == 20))
+
+
+def test_a_live_clip_runs_from_five_seconds_before_to_five_after(tmp_path):
+    store = EventStore(tmp_path, Settings())
+    keeper = Keeper(store, "lobby")
+    play(keeper, 0, 22)
+    keeper.report(Event(**vars(FIRE) | {"ongoing": True}), np.zeros((32, 32, 3), np.uint8))
+    assert wait_for(lambda: [event.clip for event in store.find() if event.picture]) == [None]
+    play(keeper, 22, 40)
+    keeper.report(FIRE, None)
+    keeper.advance(40, [])
+    clip = wait_for(lambda: store.find()[0].clip)
+    seconds = [round(frame.pixels.mean() / 5) for frame in VideoTrack(clip, every_s=0, longest=32)]
+    assert seconds == list(range(15, 29))
+    assert np.flatnonzero(np.abs(read_sound(clip)) > 0.2)[0] / RATE == pytest.approx(5, abs=0.1)
+
+
+def test_an_unwritable_store_costs_the_record_but_not_the_alert(tmp_path):
+    (tmp_path / "file").touch()
+    announced = []
+    keeper = Keeper(
+        EventStore(tmp_path / "file" / "events", Settings()), "a", None, announced.append
+    )
+    keeper.report(Event(**vars(FIRE) | {"ongoing": True}), None)
+    keeper.close()
+    assert len(announced) == 1 and "not being stored" in keeper.failure
