@@ -107,6 +107,11 @@ class Engine:
             self.runtime.network(blueprint).load()
         for name in MEMBERS if everything else _JOINING:
             self.members.loaded(name)
+        _ = (
+            self.scorer.fusion,
+            self.scorer.acoustic,
+            self.monitoring,
+        )  # These take seconds to import.
 
     def _limited(self, paths: File | Iterable[File], progress: Progress = _quietly) -> Progress:
         return within_limits(_listed(paths), self.settings, progress)

@@ -1,6 +1,10 @@
-"""Every setting, with its default, bounds and meaning. `HEARSIGHT_<NAME>` overrides each."""
+"""Every setting, with its default, bounds and meaning.
+
+`settings.toml` in the home folder overrides a default, and `HEARSIGHT_<NAME>` overrides both.
+"""
 
 import os
+import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,9 +20,27 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from core.errors import InputError
+
+FILE = "settings.toml"
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        hint = "A path with backslashes goes in 'single quotes'."
+        raise InputError(f"{path} cannot be read as TOML: {error}. {hint}") from None
 
 
 def on_space() -> bool:
@@ -109,7 +131,7 @@ class Settings(BaseSettings):
     )
     max_gb: float = _limit(50, 0.5, "The largest file.")
     max_hours: float = _limit(48, 0.5, "The longest recording.")
-    max_megapixels: float = _limit(150, 50, "The largest photo or video frame.")
+    max_megapixels: float = _limit(250, 60, "The largest photo or video frame.")
     max_queue: int = _limit(64, 16, "How many requests may wait in the app.")
     max_streams: int = _limit(4, 2, "How many visitors may be live at once.")
     members: Path | None = Field(
@@ -135,6 +157,27 @@ class Settings(BaseSettings):
             raise InputError(f"A setting is not valid. {problems}.") from None
         except SettingsError as error:
             raise InputError(f"A setting is not valid: {error}.") from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: Any,
+        env_settings: Any,
+        *_: Any,
+        **__: Any,
+    ) -> tuple[Any, ...]:
+        home = (env_settings() | init_settings()).get("home") or user_data_path("hearsight")
+        file = Path(str(home).strip()).expanduser() / FILE
+        values = read_toml(file) if file.is_file() else {}
+        values.pop("source", None)  # Those are for `hearsight watch`.
+        return init_settings, env_settings, InitSettingsSource(settings_cls, values)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _trim(cls, value: Any) -> Any:
+        """An environment file from a Windows editor leaves a carriage return on each value."""
+        return value.strip() if isinstance(value, str) else value
 
     @field_validator("notify", mode="before")
     @classmethod

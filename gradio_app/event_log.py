@@ -1,6 +1,7 @@
 """The stored events: a list to filter and sort, the evidence of one, marks and export."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from html import escape
 from typing import Any
 from urllib.parse import urlencode
@@ -50,11 +51,18 @@ def build(visits: Visits, refreshes: Sequence[Callable[..., Any]]) -> Callable[.
             event = request.state.engine.events.get(int(click.number))
         except HearsightError as error:
             return None, plots.notices([str(error)]), gr.Row(visible=False), "", False
-        return event.id, _evidence(event), gr.Row(visible=True), event.mark, event.keep
+        return event, _evidence(event), gr.Row(visible=True), event.mark, event.keep
 
-    def review(number: int, mark: str, keep: bool, request: gr.Request) -> None:
+    def updated(event: StoredEvent | None, request: gr.Request) -> Any:
+        """A clip is written some time after its event begins."""
+        with suppress(HearsightError):
+            if event and (now := request.state.engine.events.get(event.id)).clip != event.clip:
+                return now, _evidence(now)
+        return gr.skip()
+
+    def review(event: StoredEvent, mark: str, keep: bool, request: gr.Request) -> None:
         try:
-            request.state.engine.events.mark(number, mark=mark, keep=keep)
+            request.state.engine.events.mark(event.id, mark=mark, keep=keep)
         except HearsightError as error:
             gr.Warning(escape(str(error)))
 
@@ -94,6 +102,8 @@ def build(visits: Visits, refreshes: Sequence[Callable[..., Any]]) -> Callable[.
     changes = [each.change for each in filters]
     for trigger in (*refreshes, *changes, reviewed.then, signed_in.then):
         trigger(listed, [*filters, shown], [table, shown], trigger_mode="always_last", **AT_ONCE)
+    for trigger in refreshes:
+        trigger(updated, chosen, [chosen, evidence], **AT_ONCE)
     return signed_in.then
 
 
@@ -131,7 +141,8 @@ def _evidence(event: StoredEvent) -> str:
     lacking = lacking if event.severity == "info" else "There is no evidence, or none yet."
     style = monitor_view.STYLES[event.severity]
     return (
-        f'<div class="result">{plots.banner(style, in_words(event.label).capitalize(), event.reason)}'
+        '<div class="result">'
+        + plots.banner(style, in_words(event.label).capitalize(), event.reason)
         + (media or f'<p class="quiet">{lacking}</p>')
         + monitor_view.explanation(event.details["shares"], cause and Cause(**cause))
         + "</div>"

@@ -20,24 +20,24 @@ class Loader:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._failure: str | None = None
+        self._is_done = False
 
     def run(self) -> None:
         try:
             self._engine.load()
-            self._engine.monitoring  # noqa: B018  # Imports the vision libraries.
+            self._is_done = True
         except HearsightError as error:
             self._failure = str(error)
 
     def status(self) -> tuple[str, Any]:
         waiting = [network for network in self._engine.networks if network.state != "loaded"]
-        if not waiting:
+        if self._is_done:
             return '<p class="status ready">Models ready</p>', gr.Timer(active=False)
         if self._failure:
             return f'<p class="status failed">{escape(self._failure)}</p>', gr.skip()
-        first, *rest = waiting
-        text = f"{first.blueprint.title}: {first.state}"
-        if rest:
-            text += f", then {len(rest)} more"
+        text = f"{waiting[0].blueprint.title}: {waiting[0].state}" if waiting else "Nearly done"
+        if waiting[1:]:
+            text += f", then {len(waiting) - 1} more"
         return f'<p class="status">Loading models. {text}. You can add a clip now.</p>', gr.skip()
 
 

@@ -1,5 +1,6 @@
 """Servers for the tests, all on loopback."""
 
+import hashlib
 import json
 import os
 import socket
@@ -105,3 +106,23 @@ class Camera(_Server):
             request.wfile.write(head.encode() + data + b"\r\n")
             time.sleep(0.1)
         return None
+
+
+class Hub(_Server):
+    """Serves `content` as every file of every model. While it `stalls`, only half arrives."""
+
+    def __init__(self, content):
+        self.content, self.downloads, self.stalls = content, 0, False
+        super().__init__()
+
+    def answer(self, request):
+        request.send_response(200)
+        request.send_header("X-Repo-Commit", "0" * 40)
+        request.send_header("ETag", hashlib.sha256(self.content).hexdigest())
+        request.send_header("Content-Length", len(self.content))
+        request.end_headers()
+        if request.command == "GET" and request.path.endswith("/weights"):
+            stalls, half = self.stalls, len(self.content) // 2
+            request.wfile.write(self.content[:half] if stalls else self.content)
+            self.downloads += 1
+            wait_for(lambda: not (stalls and self.stalls))

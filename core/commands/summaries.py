@@ -67,7 +67,7 @@ def scan(lines: Sequence["Line"], out: Path, as_json: bool) -> Iterator[str]:
 def monitor(result: "MonitorResult") -> Iterator[str]:
     yield f"{result.verdict.upper()}. {result.reason}"
     yield from map(event, result.events)
-    yield f"{clock(result.duration_s)} analysed in {sum(result.seconds.values()):.1f} s"
+    yield f"{clock(result.duration_s)} analysed in the {result.mode} mode"
     if any(moment.seen for moment in result.timeline):
         counts = Counter(track.label for track in result.tracks).most_common()
         yield "Saw: " + (", ".join(f"{label} ({count})" for label, count in counts) or "no objects")

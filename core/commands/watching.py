@@ -36,24 +36,32 @@ def watch(
     ] = None,
     sources: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A TOML file with options for each source."),
+        typer.Option(
+            exists=True, dir_okay=False, help="A TOML file of sources.  [default: the settings]"
+        ),
     ] = None,
     mode: Mode = "room",
     profile: ProfileName = None,
     zones: ZoneTexts = None,
     preset: PresetName = None,
+    notify: Annotated[
+        list[str] | None, typer.Option(help="An Apprise address; repeatable.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Follow cameras unattended: print, store and send each event as it begins."""
     from core.events.notifier import Notifier
     from core.live.sources import Source, read_sources
     from core.live.watcher import Watcher
+    from core.settings import FILE, Settings
 
     chosen = [
         Source(address, mode=mode, profile=profile, zones=tuple(zones or ()))
         for address in addresses or ()
     ]
-    chosen += read_sources(sources) if sources else []
+    settings = Settings(**{"notify": notify} if notify else {})
+    if sources or (not chosen and (settings.home / FILE).is_file()):
+        chosen += read_sources(sources or settings.home / FILE)
     if not chosen:
         raise InputError("Give at least one source, as in: hearsight watch rtsp://camera/stream")
     printing = threading.Lock()
@@ -64,7 +72,7 @@ def watch(
         with printing:
             say(json.dumps(row) if as_json else f"{time} {source}: {summaries.event(event)}")
 
-    engine = core.Engine()
+    engine = core.Engine(settings)
     notifier = Notifier(engine.settings)
     briefs = [
         (each, engine.brief(mode=each.mode, normal=each.profile, zones=each.zones, preset=preset))

@@ -44,7 +44,10 @@ def bodily_speed(flow: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.
 
 def changed_share(before: np.ndarray, after: np.ndarray) -> float:
     """The share of a grey picture that differs by more than sensor noise would."""
-    return float((cv2.absdiff(cv2.blur(before, (3, 3)), cv2.blur(after, (3, 3))) > 12).mean())
+    return (
+        np.count_nonzero(cv2.absdiff(cv2.blur(before, (3, 3)), cv2.blur(after, (3, 3))) > 12)
+        / before.size
+    )
 
 
 def wavelet_energy(grey: np.ndarray) -> tuple[float, float]:

@@ -13,10 +13,10 @@ from core.live.analyses import Listens
 from core.live.health import Health
 from core.media.pictures import Frame
 from core.monitor.drawing import Painter, mark_event
+from core.monitor.following import View
 from core.monitor.monitor import Brief, Monitor
 from core.monitor.result import Moment, Overlays, Track
 from core.monitor.review import adaptation
-from core.monitor.sight import View
 
 TREND_TICKS = 120
 _LISTED = 20

@@ -1,13 +1,13 @@
 """What `hearsight watch` follows. An address may hold a password, so only `name` is ever shown."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from core.errors import InputError
+from core.settings import read_toml
 
 DEVICES = ("v4l2", "alsa", "pulse", "avfoundation", "dshow")
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -54,12 +54,7 @@ def shown(address: str) -> str:
 def read_sources(path: Path) -> list[Source]:
     """A TOML file with a `[[source]]` table for each."""
     try:
-        tables = tomllib.loads(path.read_text("utf-8-sig"))
-        return TypeAdapter(list[Source]).validate_python(tables.get("source", []))
-    except UnicodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path.name} is not valid TOML: {error}.") from None
+        return TypeAdapter(list[Source]).validate_python(read_toml(path).get("source", []))
     except ValidationError as error:
         problems = "; ".join(f"{' '.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise InputError(f"A source in {path.name} is not valid. {problems}.") from None

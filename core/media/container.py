@@ -19,6 +19,8 @@ Span = tuple[float, float]
 WHOLE: Span = (0, math.inf)
 _INDEXED = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm")  # Here seeking lands before its target.
 _STATE_LENGTH = (*_INDEXED, "flac", "mp3")  # For the others, FFmpeg only guesses.
+# No frame in the middle of a stream may be larger than 16K video.
+_OPTIONS = {"protocol_whitelist": "none", "max_pixels": "140000000"}
 _SEEK_S = 10
 _SLACK_S = 1.0
 _UNKNOWN_SIZE = 0x7FFF0000  # Recorders that write to a pipe state this much or more.
@@ -39,10 +41,14 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         if not file.peek(1):
             raise InputError(f"{path.name} is empty (0 bytes). Record or copy it again.")
         try:
-            container = av.open(
-                file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace"
-            )
+            container = av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
         except (av.FFmpegError, OSError) as error:
+            file.seek(0)
+            if file.read(8)[4:] == b"ftyp":
+                raise InputError(
+                    f"{path.name} is corrupt or was cut off before its index was written, so no "
+                    "part of it can be decoded. Copy it again from where it was recorded."
+                ) from error
             raise damaged(path) from error
         with container:
             yield container

@@ -17,6 +17,7 @@ from core.errors import InputError
 from core.media.container import WHOLE, Span, Track, damaged, open_media, picture_stream
 
 register_heif_opener()
+Image.MAX_IMAGE_PIXELS = 250_000_000  # Pillow's own limit is under what phones now take.
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 
 

@@ -1,7 +1,8 @@
 """The pretrained models, each pinned to one revision on the Hugging Face hub."""
 
 from dataclasses import dataclass
-from hashlib import sha256
+from functools import cache
+from hashlib import file_digest, sha1, sha256
 from pathlib import Path
 from typing import Self
 
@@ -33,12 +34,14 @@ class HubModel:
         return True
 
     def file(self, name: str) -> Path:
-        """The local copy. The network is touched only when there is none."""
+        """The local copy. The network is touched only when there is none, or it is damaged."""
         from huggingface_hub import hf_hub_download
 
         try:
-            return self._cached(name) or Path(
-                hf_hub_download(self.name, name, revision=self.revision)
+            if (held := self._cached(name)) and _is_whole(held, held.stat().st_mtime_ns):
+                return held
+            return Path(
+                hf_hub_download(self.name, name, revision=self.revision, force_download=bool(held))
             )
         except Exception as error:  # The hub's client raises many unrelated types.
             raise ModelError(
@@ -57,6 +60,15 @@ class HubModel:
 
         found = try_to_load_from_cache(self.name, name, revision=self.revision)
         return Path(found) if isinstance(found, str) else None
+
+
+@cache
+def _is_whole(path: Path, modified_ns: int) -> bool:
+    """The hub's cache names a file after its SHA-256 or, if it is small, its Git hash."""
+    name = path.resolve().name
+    digests = {64: sha256, 40: lambda: sha1(b"blob %d\0" % path.stat().st_size)}
+    with path.open("rb") as file:
+        return len(name) not in digests or file_digest(file, digests[len(name)]).hexdigest() == name
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The file format of everything that we train: named arrays and notes, without pickle."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,14 @@ def write_checkpoint(path: Path, arrays: Mapping[str, np.ndarray], **notes: Any)
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
-    draft.write_bytes(save(contiguous, {"hearsight": json.dumps({"format": FORMAT, **notes})}))
-    draft.replace(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(save(contiguous, {"hearsight": json.dumps({"format": FORMAT, **notes})}))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

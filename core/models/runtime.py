@@ -6,6 +6,7 @@ import logging
 import shutil
 import sys
 import threading
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -172,14 +173,13 @@ class Network:
         }
         if self.blueprint.int8:  # Fused attention kernels are slow for a few tokens at a time.
             options["SNIPPETS_MODE"] = "DISABLE"
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._file.with_suffix(".lock")):
-            try:
-                model = core.read_model(self._file)
-            except RuntimeError:  # Not converted yet, or damaged since.
-                self._announce("converting")
-                self._convert()
-                model = core.read_model(self._file)
+        if not self._is_whole():
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._file.with_suffix(".lock")):
+                if not self._is_whole():  # Unless another process has just converted it.
+                    self._announce("converting")
+                    self._convert()
+        model = core.read_model(self._file)
         self._activity = "loading"
         request = core.compile_model(model, "CPU", options).create_infer_request()
         return lambda *inputs: request.infer(inputs, share_inputs=True).to_tuple()
@@ -188,11 +188,31 @@ class Network:
         openvino = _openvino()
         from core.models.graphs.export import to_openvino
 
+        model = to_openvino(self._build(), int8=self.blueprint.int8)
         draft = self._file.with_stem("draft")
-        openvino.save_model(to_openvino(self._build(), int8=self.blueprint.int8), draft)
-        # The description goes last, so an interrupted conversion leaves no network behind.
+        try:
+            openvino.save_model(model, draft)
+            openvino.Core().read_model(draft)  # Saving does not report a full disk.
+        except RuntimeError as error:
+            raise OSError("the converted copy could not be saved") from error
         for suffix in (".bin", ".xml"):
             draft.with_suffix(suffix).replace(self._file.with_suffix(suffix))
+        self._file.with_suffix(".crc").write_text(self._checksum())
+
+    def _is_whole(self) -> bool:
+        """Damaged weights would load without complaint, and give wrong answers."""
+        try:
+            return self._file.with_suffix(".crc").read_bytes() == self._checksum().encode()
+        except FileNotFoundError:
+            return False
+
+    def _checksum(self) -> str:
+        checksum = 0
+        for suffix in (".bin", ".xml"):
+            with self._file.with_suffix(suffix).open("rb") as file:
+                while block := file.read(1 << 20):
+                    checksum = zlib.crc32(block, checksum)
+        return f"{checksum:08x}"
 
 
 @cache

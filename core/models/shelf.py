@@ -33,7 +33,7 @@ class Shelf:
     def everything(self) -> tuple[list[Item], list[str]]:
         """By name, and with a notice for each file that could not be read."""
         items, notices = [], []
-        for file in self._folder.glob("*.safetensors"):
+        for file in self._folder.glob("[!.]*.safetensors"):
             try:
                 items.append(read_checkpoint(file))
             except ModelError as error:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.media.pictures import Frame
+from core.monitor.following import Motion, View
 from core.monitor.hazards import Look
 from core.monitor.hearing import Ear, HeardWindow, Listening
 from core.monitor.result import TICK_S
-from core.monitor.sight import Sight, Sighting, View, pace_of
+from core.monitor.sight import Sight, Sighting, pace_of
 from core.monitor.stopwatch import Stopwatch
 
 _EDGE_S = 2.0  # The end of a file's window is left to the next, which hears what follows.
@@ -57,9 +58,13 @@ class MonitorAnalyser:
         self._seen: int | None = 0 if sight and not live else None
         self._heard: int | None = 0 if ear and not live else None
 
-    def feed(self, item: Frame | np.ndarray) -> None:
+    def prepare(self, item: Frame | Motion | np.ndarray) -> Motion | np.ndarray:
+        """The first step of `feed`, which a file's frames take in advance."""
+        return self.sight.measure(item) if self.sight and isinstance(item, Frame) else item  # type: ignore[return-value]
+
+    def feed(self, item: Frame | Motion | np.ndarray) -> None:
         """Take a frame or a chunk of sound. An empty chunk says that the sound has ended."""
-        if isinstance(item, Frame):
+        if isinstance(item := self.prepare(item), Motion):
             self._see(item)
         elif len(item):
             assert self.ear
@@ -94,10 +99,10 @@ class MonitorAnalyser:
         with self._lock:
             return list(self._release())
 
-    def _see(self, frame: Frame) -> None:
+    def _see(self, motion: Motion) -> None:
         assert self.sight
-        view = self.sight.see(frame)
-        tick = int(frame.time_s / TICK_S + 1e-3)
+        view = self.sight.follower.follow(motion)
+        tick = int(motion.frame.time_s / TICK_S + 1e-3)
         if self._open and tick <= self._open[0]:
             self._open[3].append(pace_of(view))
             return

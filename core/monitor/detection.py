@@ -92,8 +92,8 @@ class HybridDetector:
                 member.rest_s = (
                     min((perf_counter() - started) * _REST, _LONGEST_REST_S) * self._live
                 )
-            elif flow is not None and len(member.found):
-                boxes = carry(member.found.xyxy, flow)
+            elif len(member.found):
+                boxes = member.found.xyxy if flow is None else carry(member.found.xyxy, flow)
                 member.found = replace(
                     member.found, xyxy=boxes, data={CARRIED: np.ones(len(boxes), bool)}
                 )

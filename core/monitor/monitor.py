@@ -1,6 +1,8 @@
 """Setting the monitor up for a stream."""
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.media.ahead import ahead
 from core.media.container import Progress
 from core.media.replay import Replay
 from core.media.sound import SoundTrack
@@ -22,16 +25,19 @@ from core.monitor.anomaly.profile import Profile
 from core.monitor.causes import CrossModal, Explainer
 from core.monitor.detection import HybridDetector
 from core.monitor.findings import Rulebook
+from core.monitor.following import Follower, Motion
 from core.monitor.hazards import HazardModel, Lookout
 from core.monitor.hearing import Ear
 from core.monitor.judge import Judge
 from core.monitor.presets import DETECTOR, Preset
-from core.monitor.sight import Follower, Sight
+from core.monitor.sight import Sight
 from core.monitor.stopwatch import Stopwatch
 from core.monitor.tagging import Tagger
 from core.monitor.tracking import Tracker
 from core.monitor.zones import Zones
 from core.violence.analyser import Scorer
+
+_CHUNKS_AHEAD = 12
 
 
 @dataclass(frozen=True)
@@ -123,11 +129,22 @@ class Monitor:
 
 
 def perceive(analyser: MonitorAnalyser, replay: Replay, progress: Progress) -> Iterator[Percept]:
-    """A file, replayed at full speed."""
-    for item in analyser.watch.each("decoding", replay):
-        progress(replay.position_s, replay.stated_duration_s)
-        analyser.feed(item)
-        yield from analyser.percepts()
-    analyser.end_sound()
+    """A file, replayed at full speed. The sound is heard on a thread of its own."""
+    heard: deque[Future[None]] = deque()
+    ear = ThreadPoolExecutor(1, "hearsight-ear")
+    try:
+        for item in ahead(map(analyser.prepare, analyser.watch.each("decoding", replay))):
+            progress(replay.position_s, replay.stated_duration_s)
+            if isinstance(item, Motion):
+                analyser.feed(item)
+            else:
+                heard.append(ear.submit(analyser.feed, item))
+            while heard and (heard[0].done() or len(heard) > _CHUNKS_AHEAD):
+                heard.popleft().result()
+            yield from analyser.percepts()
+        for chunk in heard:
+            chunk.result()
+    finally:
+        ear.shutdown(cancel_futures=True)
     analyser.end_picture()
     yield from analyser.percepts()

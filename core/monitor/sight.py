@@ -5,32 +5,21 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from supervision import Detections
 
-from core.features.motion import bodily_speed, optical_flow, small_grey, wavelet_energy
+from core.features.motion import (
+    wavelet_energy,
+)
 from core.features.regions import crop
 from core.media.pictures import Frame
-from core.monitor.detection import HybridDetector
+from core.monitor.following import Follower, Motion, View
 from core.monitor.hazards import Look, Lookout
-from core.monitor.presets import Preset
 from core.monitor.result import Heat, Seen
 from core.monitor.stopwatch import Stopwatch
-from core.monitor.tracking import Tracker
 from core.monitor.zones import Zones
 
 THUMB = (48, 64)
 CELLS = (12, 16)
 _PERSON = 0
-
-
-@dataclass(frozen=True)
-class View:
-    """One analysed frame."""
-
-    frame: Frame  # With its hidden zones blacked out.
-    grey: np.ndarray
-    speed: np.ndarray  # Across the picture, in picture lengths per second.
-    objects: Detections
 
 
 @dataclass(frozen=True)
@@ -56,34 +45,6 @@ class Sighting:
         return mask
 
 
-class Follower:
-    """Motion and tracked objects, frame by frame."""
-
-    def __init__(
-        self, detector: HybridDetector, tracker: Tracker, preset: Preset, watch: Stopwatch
-    ) -> None:
-        self.tracker = tracker
-        self._detector = detector
-        self._preset = preset
-        self._watch = watch
-        self.last: View | None = None
-
-    def see(self, frame: Frame) -> View:
-        with self._watch("optical flow"):
-            grey = small_grey(frame.pixels)
-            flow, speed = None, np.zeros(grey.shape, np.float32)
-            if self.last:
-                flow = optical_flow(self.last.grey, grey, method=self._preset.flow)
-                elapsed_s = max(frame.time_s - self.last.frame.time_s, 1e-3)
-                speed = bodily_speed(flow, self.last.grey, grey) / (max(grey.shape) * elapsed_s)
-        found = self._detector.update(frame, grey, flow)
-        with self._watch("tracking"):
-            tracked = self.tracker.update(found, frame.time_s)
-        objects = tracked if self.last else found[np.asarray(found.confidence) >= 0.5]
-        self.last = View(frame, grey, speed, objects)
-        return self.last
-
-
 class Sight:
     def __init__(
         self, follower: Follower, lookout: Lookout, zones: Zones, watch: Stopwatch
@@ -96,8 +57,8 @@ class Sight:
         shown = zones.hide(Frame(0, zones.watched_only(np.ones(THUMB, np.uint8)))).pixels
         self._watched = cv2.erode(shown, np.ones((3, 3), np.uint8)) > 0
 
-    def see(self, frame: Frame) -> View:
-        return self.follower.see(self._zones.hide(frame))
+    def measure(self, frame: Frame) -> Motion:
+        return self.follower.measure(self._zones.hide(frame))
 
     def look(self, view: View) -> Look:
         with self._watch("hazards"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from core.errors import InputError
 from core.features.spectra import is_silent
+from core.media.ahead import ahead
 from core.media.container import Progress
 from core.media.pictures import Frame
 from core.media.replay import Replay
@@ -85,7 +86,7 @@ class Recording:
 
     def __iter__(self) -> Iterator[Glimpse]:
         for replay in self._replays:
-            for item in replay:
+            for item in ahead(replay):
                 self._progress(replay.position_s, replay.stated_duration_s)
                 if isinstance(item, Frame):
                     self._keep(item)

@@ -1,5 +1,6 @@
 """Labelled sound clips, from manifests or from a folder per class."""
 
+import csv
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,16 +30,29 @@ def fold_of(group: str) -> int:
     return zlib.crc32(group.encode()) % FOLDS
 
 
+def read_table(file: Path) -> pd.DataFrame:
+    """CSV as spreadsheets save it: with a byte order mark or not, by commas or semicolons."""
+    try:
+        table = pd.read_csv(
+            file, sep=None, engine="python", encoding="utf-8-sig", keep_default_na=False, dtype=str
+        )
+    except UnicodeError as error:
+        raise InputError(f"{file} is not UTF-8 text. Save it as \u201cCSV UTF-8\u201d.") from error
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{file} is not a table: {error}") from error
+    return table.rename(columns=lambda name: name.strip().lower()).fillna("").map(str.strip)
+
+
 def read_manifest(folder: Path, split: str) -> pd.DataFrame:
     """One split's rows, with each file's `path`."""
     file = folder / "manifest.csv"
     if not file.exists():
         raise InputError(f"{file} does not exist. docs/training.md describes the data folder.")
-    table = pd.read_csv(file, keep_default_na=False, dtype=str)
+    table = read_table(file)
     if missing := {"file", "label", "group", "source", "split"} - set(table):
         raise InputError(f"{file} lacks these columns: {', '.join(sorted(missing))}.")
-    table = table[table.split == split].reset_index(drop=True)
-    return table.assign(path=[folder / name for name in table.file])
+    table = table[table.split.str.lower() == split].reset_index(drop=True)
+    return table.assign(path=[folder / name.replace("\\", "/") for name in table.file])
 
 
 def listed_clips(data: Path, collection: str, split: str, where: str = "file != ''") -> list[Clip]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from core.errors import InputError
 from core.models.threat_classifier import spoken_form
+from core.training.clips import read_table
 
 WRITTEN = "written"
 
@@ -32,7 +33,7 @@ def public_texts(data: Path, split: str) -> pd.DataFrame | None:
     """The rows of `data/text/*.csv[.gz]`, or None where there are no such files."""
     tables = []
     for file in sorted((data / "text").glob("*.csv*")):
-        table = pd.read_csv(file, keep_default_na=False, dtype=str)
+        table = read_table(file)
         if missing := {"text", "label", "split"} - set(table):
             raise InputError(f"{file.name} lacks these columns: {', '.join(sorted(missing))}.")
         tables.append(table.assign(source=file.name.split(".")[0]))

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import xgboost
 from scipy.special import expit
 
 from core.errors import ModelError
 from core.violence.acoustic import AcousticScores
+
+if TYPE_CHECKING:
+    import xgboost
 
 FUSION = "violence/fusion.json"
 INPUTS = ("voice", "sound", "forest", "language")
@@ -29,12 +31,14 @@ def without_words(inputs: np.ndarray) -> np.ndarray:
 
 
 class Fusion:
-    def __init__(self, booster: xgboost.Booster) -> None:
+    def __init__(self, booster: "xgboost.Booster") -> None:
         booster.set_param({"nthread": 1})  # More threads would spin beside the networks'.
         self.booster = booster
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        import xgboost  # It brings scikit-learn along, which takes over a second.
+
         try:
             return cls(xgboost.Booster(model_file=bytearray(path.read_bytes())))
         except (OSError, ValueError) as error:

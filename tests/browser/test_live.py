@@ -62,14 +62,8 @@ def test_the_live_monitor_alerts_on_a_fire_and_keeps_it_when_the_page_closes(
     page.reload()
     open_tab(page, "Monitor")
     row = page.locator("#event-log tr", has_text="live page").filter(has_text="fire")
-    expect(row).to_be_visible()
-    clip = page.locator("#event-evidence video")
-    for _ in range(20):
-        row.click()
-        page.wait_for_timeout(500)
-        if clip.count():
-            break
-    page.wait_for_function("document.querySelector('#event-evidence video').currentTime > 0")
+    row.click()
+    page.wait_for_function("document.querySelector('#event-evidence video')?.currentTime > 0")
 
 
 def test_the_microphone_alone_works_and_a_button_tests_the_alert(visit, tmp_path):

@@ -9,13 +9,16 @@ from core.media.pictures import Frame
 from core.media.sound import RATE
 from core.monitor.analyser import MonitorAnalyser
 from core.monitor.detection import merge
+from core.monitor.following import Motion
 from core.monitor.stopwatch import Stopwatch
 from core.violence.analyser import windower
 
 
 class Eye:
-    def see(self, frame):
-        return SimpleNamespace(frame=frame, speed=np.zeros((4, 4), np.float32))
+    follower = SimpleNamespace(follow=lambda motion: motion)
+
+    def measure(self, frame):
+        return Motion(frame, None, None, np.zeros((4, 4), np.float32))
 
     def look(self, view):
         return None

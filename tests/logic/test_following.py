@@ -7,9 +7,9 @@ from core.features.motion import denoise, optical_flow, wavelet_energy
 from core.media.pictures import Frame
 from core.monitor.detection import HybridDetector, merge
 from core.monitor.drawing import Painter
+from core.monitor.following import Follower
 from core.monitor.presets import PRESETS
 from core.monitor.result import Overlays, Track
-from core.monitor.sight import Follower
 from core.monitor.stopwatch import Stopwatch
 from core.monitor.tracking import Tracker
 
@@ -44,7 +44,7 @@ def follow(detectors, pixels_per_frame):
         pixels = np.zeros((240, 320, 3), "u1")
         left = 16 + index * pixels_per_frame
         pixels[80:160, left : left + 64] = TEXTURE[:80, :64, None] // 2 + 100
-        sight.see(Frame(index / 10, pixels))
+        sight.follow(sight.measure(Frame(index / 10, pixels)))
     return sight.tracker.tracks(shortest_s=preset.detect_s)
 
 

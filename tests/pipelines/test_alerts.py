@@ -7,6 +7,7 @@ from core import Engine, InputError
 from core.media.pictures import VideoTrack, read_photo
 from core.media.sound import RATE, read_sound
 from core.monitor.causes import TASKS
+from core.settings import Settings
 from core.training.clips import listed_clips
 from tests.commands import lines, run
 from tests.media import FOREST, HARMLESS, TABLE, THREAT, even, filmed, frames_of, noise, save
@@ -181,3 +182,14 @@ def test_the_commands_learn_monitor_mark_and_export(gear, tmp_path):
     assert ",false,True," in run("events", "export", "csv").stdout
     run("profiles", "remove", "gear")
     assert Engine().profiles() == ()
+
+
+def test_training_the_fusion_writes_networks_that_the_monitor_uses(workshop, tmp_path, monkeypatch):
+    monkeypatch.setattr("core.training.monitor.fusion._STEPS", 30)
+    assert (
+        run("train", "monitor", "--data", workshop, "--part", "fusion", "--out", tmp_path).exit_code
+        == 0
+    )
+    result = Engine(Settings(checkpoints=tmp_path)).monitor(TABLE)
+    assert "hearsight/monitor@own" in result.models
+    assert result.timeline[3].cause.label in {"siren", "fire", "cooking", "fight", "impact"}

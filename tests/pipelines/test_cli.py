@@ -1,8 +1,5 @@
-import shutil
-
 from core import Engine
 from core.settings import Settings
-from core.training.clips import listed_clips
 from tests.commands import lines, run
 from tests.media import HARMLESS, THREAT
 
@@ -33,21 +30,16 @@ def test_a_folder_without_classes_is_explained(tmp_path):
     assert done.exit_code == 1 and "needs a `violent` and a `non_violent` folder" in done.stderr
 
 
-def test_training_on_a_folder_per_class_learns_the_users_meaning(data, tmp_path, monkeypatch):
-    """To this user, sirens are violent."""
-    for name, label in [("violent", "siren"), ("non_violent", "water_flowing")]:
-        (tmp_path / name).mkdir()
-        for clip in listed_clips(data, "sounds", "train", f"label == '{label}'")[:20]:
-            shutil.copy(clip.path, tmp_path / name)
+def test_training_on_a_folder_per_class_learns_the_users_meaning(sirens, tmp_path, monkeypatch):
     out = tmp_path / "out"
     assert (
-        run("train", "violence", "--data", tmp_path, "--out", out, "--sentences", 24).exit_code == 0
+        run("train", "violence", "--data", sirens, "--out", out, "--sentences", 24).exit_code == 0
     )
     assert Engine(Settings(checkpoints=out)).check_violence(THREAT).violent
 
     monkeypatch.setenv("HEARSIGHT_CHECKPOINTS", str(out))
-    flagged = lines(run("evaluate", "violence", "--data", tmp_path, "--sentences", 10, "--json"))[
-        0
-    ]["rows"]
+    flagged = lines(run("evaluate", "violence", "--data", sirens, "--sentences", 10, "--json"))[0][
+        "rows"
+    ]
     assert flagged["your violent recordings"]["fused"] >= 0.75
     assert flagged["your other recordings"]["fused"] <= 0.25

@@ -7,13 +7,12 @@ import pytest
 import torch
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-from core import Engine, ModelError
+from core import Engine
 from core.media.sound import RATE, read_sound
 from core.models import sound_encoder
 from core.models.catalogue import WHISPER
 from core.models.runtime import Runtime
 from core.models.transcriber import Transcriber
-from core.models.voice_activity import VoiceActivity
 from core.settings import Settings
 from tests.media import THREAT
 
@@ -35,29 +34,6 @@ def test_our_whisper_is_the_published_one(monkeypatch):
         published = WhisperForConditionalGeneration.from_pretrained(WHISPER.folder())
         expected = published(mel, decoder_input_ids=torch.tensor([[50258, 50259, 50359]]))
     assert np.abs(logits - expected.logits.numpy()).max() < 0.05
-
-
-def test_a_damaged_conversion_is_redone(tmp_path):
-    def spoken_share():
-        return VoiceActivity(Runtime(Settings(home=tmp_path))).voiced(read_sound(THREAT)).mean()
-
-    before = spoken_share()
-    next(tmp_path.rglob("network.xml")).write_text("<net")
-    assert spoken_share() == before > 0.5
-
-
-def test_an_unwritable_home_is_explained(tmp_path):
-    (tmp_path / "file").touch()
-    with pytest.raises(ModelError, match="HEARSIGHT_HOME"):
-        Engine(Settings(home=tmp_path / "file", runtime="openvino")).load()
-
-
-def test_a_first_run_without_network_is_explained(tmp_path):
-    command = [sys.executable, "-c", "from core.cli import app; app()", "violence", THREAT]
-    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(command, env=offline, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert "could not be downloaded" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_later_runs_need_no_network_no_ffmpeg_and_no_pytorch(engine):

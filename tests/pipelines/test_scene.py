@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -99,12 +97,8 @@ def test_the_command_pairs_a_photo_with_a_sound_and_teaches(forgetful):
     assert run("places", "list").stdout == ""
 
 
-def test_training_and_evaluating_on_a_folder_per_place(data, tmp_path, monkeypatch):
-    for name, label in [("shore", "beach"), ("galley", "kitchen"), ("bureau", "office")]:
-        (tmp_path / "data" / name).mkdir(parents=True)
-        for file in scene_files(data, label, "image")[:14] + scene_files(data, label, "audio")[:8]:
-            shutil.copy(file, tmp_path / "data" / name)
-    options = "--data", tmp_path / "data", "--recipe", "default"
+def test_training_and_evaluating_on_a_folder_per_place(data, places, tmp_path, monkeypatch):
+    options = "--data", places, "--recipe", "default"
     assert run("train", "scene", *options, "--out", tmp_path / "out").exit_code == 0
     own = Engine(Settings(checkpoints=tmp_path / "out"))
     assert own.classify_scene(scene_files(data, "kitchen", "image")[20]).label == "galley"

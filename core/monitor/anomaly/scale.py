@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 
-
 Scores = dict[str, float | None]
 _STEEPNESS = 4
 _SUREST = 1e4  # As odds.

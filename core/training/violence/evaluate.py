@@ -21,6 +21,7 @@ from core.training.synthesis import VOICES, spoken_clips
 from core.training.texts import public_texts, written_sentences
 from core.training.violence.acoustic import fit_acoustic
 from core.training.violence.corpus import is_violent, recorded_clips, sounds_violent
+from core.training.violence.importance import importance
 from core.training.violence.train import PAPER_FUSION
 from core.training.violence.windows import LOOK_ALIKES, recorded_windows, vocal_windows
 from core.violence.fusion import INPUTS, Fusion
@@ -70,6 +71,9 @@ def evaluate(
             }
         ),
     }
+    said = (scores.fused >= threshold).rename("flagged")
+    report["Confusion"] = pd.crosstab(scores.violent, said)
+    report |= importance(engine)
     if (texts := public_texts(data, "test")) is not None:
         report["Threat in text"] = _text_table(engine, texts)
     if read := read_speech(data):
