@@ -12,7 +12,7 @@ run: .venv/.app
 
 test: .venv/.dev
 	$(BIN)/hearsight models --fetch
-	$(BIN)/pytest
+	CPU_CORES=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

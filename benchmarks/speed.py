@@ -1,58 +1,184 @@
-"""Warm speed against a baseline script, as ratios within one run.
+"""Every analysis through Python, the command line and the browser, as ratios within one run.
 
-    python benchmarks/speed.py violence talk.wav --baseline path/to/baseline.py
-
-The baseline is called as `baseline.py TASK peer FILE...` and prints `{"seconds": [...]}`.
-Without one, the ratio is to real time.
+The baseline is called as `baseline.py TASK {peer,stock} FILE...` and prints `{"seconds": [...]}`.
+Without one, the only ratios are those to real time.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+from typing import Any
+
+from inputs import ROOT, SIZES, Inputs, add_sources, seconds_of
+from playwright.sync_api import sync_playwright
+from serving import COMMAND, running_app, scratch_home
 
 from core import Engine
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("task", choices=["violence", "scene", "monitor"])
-parser.add_argument("files", nargs="+", type=Path)
-parser.add_argument("--baseline", type=Path)
-parser.add_argument("--repeats", type=int, default=5)
-arguments = parser.parse_args()
-
-engine = Engine()
-analyse = {
-    "violence": engine.check_violence,
-    "scene": engine.classify_scene,
-    "monitor": engine.monitor,
-}[arguments.task]
+# Resolves with the seconds from choosing a file to the painted result.
+_STOPWATCH = """(task) => { window.timed = new Promise((resolve) => {
+  let started;
+  document.addEventListener("change", () => { started ??= performance.now(); }, true);
+  const pane = document.getElementById(`${task}-result`);
+  const look = () => started && pane.querySelector("footer") && !pane.querySelector(".placeholder")
+    ? resolve((performance.now() - started) / 1000) : requestAnimationFrame(look);
+  look();
+}); }"""
 
 
-def our_seconds(file: Path) -> tuple[float, float]:
-    """The median time, and the length of the recording."""
-    positions = [0.0]
-    analyse(file, progress=lambda done_s, _: positions.append(done_s))
-    times = []
-    for _ in range(arguments.repeats):
-        start = perf_counter()
-        analyse(file)
-        times.append(perf_counter() - start)
-    return median(times), max(positions)
+@dataclass(frozen=True)
+class Case:
+    task: str
+    name: str
+    path: Path
+    rival: str | None = "peer"
+    preset: str | None = None
+    everywhere: bool = False  # Also through the command line and the browser.
+
+    @property
+    def length_s(self) -> float:
+        return 0 if self.name == "photo" else seconds_of(self.path)
+
+    @property
+    def repeats(self) -> int:
+        heavy = self.length_s * (10 if self.task == "monitor" or "4K" in self.name else 1)
+        return 1 if heavy > 60 or self.preset else 5
 
 
-def peer_seconds() -> list[float]:
-    files = arguments.files * arguments.repeats
-    command = [sys.executable, arguments.baseline, arguments.task, "peer", *files]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    times = json.loads(output.splitlines()[-1])["seconds"]
-    return [median(times[index :: len(arguments.files)]) for index in range(len(arguments.files))]
+def cases(inputs: Inputs, *, large: bool) -> list[Case]:
+    photo, video = inputs.sources.photo, inputs.video
+    found = [
+        Case("violence", "2 s of speech", inputs.sound(2), everywhere=True),
+        Case("violence", "10 s of speech", inputs.sound(10), everywhere=True),
+        Case(
+            "violence", "6 min, half speech", inputs.sound(360, half=True), None, everywhere=large
+        ),
+        Case("scene", "photo", photo, None, everywhere=True),
+        Case("monitor", "photo", photo, None, everywhere=True),
+        Case("monitor", "advanced, busy 480p, 2 s", video("busy", "480p", 2), "stock", "advanced"),
+    ]
+    if large:
+        found.append(Case("violence", "1 hour, half speech", inputs.sound(3600, half=True), None))
+        found.append(Case("monitor", "busy 480p, 300 s", video("busy", "480p", 300), None))
+    for size in SIZES if large else ["480p"]:
+        seconds = 30 if size == "480p" else 10
+        for task, kind in (("scene", "busy"), ("monitor", "busy"), ("monitor", "quiet")):
+            name, path = f"{kind} {size}, {seconds} s", video(kind, size, seconds)
+            found.append(Case(task, name, path, everywhere=size != "1080p" and kind == "busy"))
+    return sorted(found, key=lambda case: ("violence", "scene", "monitor").index(case.task))
 
 
-peers = peer_seconds() if arguments.baseline else [None] * len(arguments.files)
-for file, peer in zip(arguments.files, peers, strict=True):
-    ours, length_s = our_seconds(file)
-    line = f"{file.name}: {length_s:.1f} s in {ours:.3f} s, {length_s / ours:.1f} x real time"
-    print(line + (f", {peer / ours:.2f} x the peer ({peer:.3f} s)" if peer else ""))
+def timed(work: Callable[[], object]) -> float:
+    started = perf_counter()
+    work()
+    return perf_counter() - started
+
+
+def in_python(every: list[Case]) -> dict[Case, float]:
+    engine, seconds, warm = Engine(), {}, set()
+    calls: dict[str, Any] = {"violence": engine.check_violence, "scene": engine.classify_scene}
+    engine.load()
+    for case in every:
+        analyse = calls.get(case.task) or partial(engine.monitor, preset=case.preset)
+        if (case.task, case.preset) not in warm:
+            warm.add((case.task, case.preset))
+            analyse(case.path)
+        seconds[case] = median(timed(partial(analyse, case.path)) for _ in range(case.repeats))
+    for case in every:
+        if (
+            case.task == "monitor"
+            and case.name.endswith(("480p, 30 s", "2 s"))
+            and "busy" in case.name
+        ):
+            stages = engine.monitor(case.path, preset=case.preset).seconds.items()
+            print(
+                f"{case.name}, ms per second of video:",
+                {k: round(v * 1000 / case.length_s) for k, v in stages},
+            )
+    return seconds
+
+
+def of_rivals(every: list[Case], baseline: Path) -> dict[Case, float]:
+    seconds = {}
+    for task, rival in dict.fromkeys((case.task, case.rival) for case in every if case.rival):
+        runs = [c for c in every if (c.task, c.rival) == (task, rival) for _ in range(c.repeats)]
+        command = [sys.executable, baseline, task, rival, *(case.path for case in runs)]
+        output = subprocess.run(command, check=True, capture_output=True).stdout
+        times = list(zip(runs, json.loads(output.splitlines()[-1])["seconds"], strict=True))
+        seconds |= {case: median(each for run, each in times if run == case) for case in runs}
+    return seconds
+
+
+def on_the_command_line(every: list[Case]) -> dict[Case, float]:
+    """Each in a new process."""
+    with scratch_home() as environment:
+        run = partial(subprocess.run, env=environment, check=True, capture_output=True)
+        help_s = median(timed(partial(run, [COMMAND, "--help"])) for _ in range(5))
+        print(f"hearsight --help: {help_s:.2f} s")
+        return {case: timed(partial(run, [COMMAND, case.task, case.path])) for case in every}
+
+
+def in_the_browser(every: list[Case], chromium: str) -> dict[Case, list[float]]:
+    """The first time, and then warm. The monitor's includes the evidence and the annotated copy."""
+    seconds: dict[Case, list[float]] = {}
+    with running_app() as app, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.set_default_timeout(600_000)
+        for case in every:
+            page.goto(app.address)
+            page.get_by_text("Models ready").wait_for()
+            page.get_by_role("tab", name=case.task.capitalize()).click()
+            upload = page.locator(f"#{case.task}-upload")
+            for _ in range(case.repeats):
+                upload.locator("input[type=file]").wait_for(state="attached")
+                page.wait_for_timeout(500)
+                page.evaluate(_STOPWATCH, case.task)
+                upload.locator("input[type=file]").set_input_files(case.path)
+                seconds.setdefault(case, []).append(page.evaluate("window.timed"))
+                upload.get_by_label("Clear").click()
+                page.locator(f"#{case.task}-result .result").wait_for(state="detached")
+        print(f"The page is served after {app.served_s:.1f} s")
+        print(f"The app's peak memory, with all three tabs used: {app.peak_megabytes:.0f} MB")
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_sources(parser)
+    parser.add_argument("--baseline", type=Path, default=ROOT.parent / "shared" / "baseline.py")
+    parser.add_argument("--small", action="store_true", help="leave out the hour, 1080p and 4K")
+    parser.add_argument("--only", default="", help="the cases whose task or name holds this")
+    arguments = parser.parse_args()
+    every = cases(Inputs(arguments), large=not arguments.small)
+    every = [case for case in every if arguments.only in f"{case.task} {case.name}"]
+    some, chromium = [case for case in every if case.everywhere], shutil.which("chromium")
+
+    python = in_python(every)
+    rivals = of_rivals(every, arguments.baseline) if arguments.baseline.exists() else {}
+    command = on_the_command_line(some)
+    browser = in_the_browser(some, chromium) if chromium else {}
+    print("\n| Case | Python | x real time | x the rival | New process | Browser: first, warm |")
+    print("|---" * 6 + "|")
+    for case, seconds in python.items():
+        first, *later = browser.get(case, [None])
+        cells = [
+            f"{case.task}, {case.name}",
+            f"{seconds:.2f} s",
+            case.length_s and f"{case.length_s / seconds:.1f}",
+            case in rivals and f"{rivals[case] / seconds:.2f} `{case.rival}`",
+            case in command and f"{command[case]:.1f} s",
+            first and f"{first:.2f} s" + (f", {median(later):.2f} s" if later else ""),
+        ]
+        print(f"| {' | '.join(str(cell or '') for cell in cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -24,7 +24,7 @@ from core.models.sound_encoder import SOUND_ENCODER
 from core.models.threat_classifier import THREAT_CLASSIFIER
 from core.models.transcriber import TRANSCRIBER
 from core.models.voice_activity import VOICE_ACTIVITY
-from core.monitor.presets import DETECTOR, FUSION_NETWORKS, preset_named
+from core.monitor.presets import DETECTOR, EXACT_DETECTOR, FUSION_NETWORKS, preset_named
 from core.monitor.result import MonitorResult, Overlays
 from core.monitor.zones import Zone, Zones
 from core.scene.classifier import SceneClassifier
@@ -47,7 +47,7 @@ _NEEDED = [
     *FUSION_NETWORKS.values(),
 ]
 _JOINING = ["yolo", "ast"]
-_ON_REQUEST = [VGG_ENCODER, SEGMENTER]
+_ON_REQUEST = [VGG_ENCODER, SEGMENTER, EXACT_DETECTOR]
 
 
 def _quietly(done_s: float, total_s: float | None) -> None:

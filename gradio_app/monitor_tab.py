@@ -17,7 +17,7 @@ from gradio_app import event_log, monitor_options, monitor_view, plots, widgets
 from gradio_app.visits import Visits
 from gradio_app.widgets import AT_ONCE, PRIVATE
 
-_EXAMPLES = {"Example": ["table.mp4"]}
+_EXAMPLES = {"Kitchen timer": ["table.mp4"], "Plea amid talk": ["plea-amid-talk.ogg"]}
 _EMPTY = widgets.placeholder("Add a video, a sound or a photo, or go live.")
 _SWITCHES = [
     ("Boxes", "boxes"),

@@ -22,7 +22,6 @@ def optical_flow(before: np.ndarray, after: np.ndarray, *, method: str = "dis") 
     if method == "dis":
         dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         dis.setFinestScale(1)
-        dis.setVariationalRefinementIterations(2)
         return dis.calc(before, after, None)  # type: ignore[call-overload]
     from skimage.registration import optical_flow_tvl1
 
@@ -34,11 +33,16 @@ def optical_flow(before: np.ndarray, after: np.ndarray, *, method: str = "dis") 
 def bodily_speed(flow: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """How far whole things moved, in pixels, on a grid of half the size.
 
-    Flow counts only where the picture changed, and is averaged so that swinging limbs cancel.
+    Flow is refined, counts only where the picture changed, and is averaged so that swinging
+    limbs cancel.
     """
     size = flow.shape[1] // 2, flow.shape[0] // 2
     changed = cv2.resize((cv2.absdiff(before, after) > 8).astype(np.float32), size)
-    right, down = (cv2.blur(each * changed, (11, 11)) for each in cv2.split(cv2.resize(flow, size)))
+    refinement = cv2.VariationalRefinement.create()
+    refinement.setFixedPointIterations(2)
+    greys = (cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in (before, after))
+    refined = refinement.calc(*greys, cv2.resize(flow, size) / 2) * 2  # type: ignore[call-overload]
+    right, down = (cv2.blur(each * changed, (11, 11)) for each in cv2.split(refined))
     return cv2.magnitude(right, down) / (cv2.blur(changed, (11, 11)) + 0.1)
 
 

@@ -163,9 +163,7 @@ class Network:
 
     def _on_openvino(self) -> Forward:
         core = _openvino().Core()
-        native = self.blueprint.bfloat16 and "BF16" in core.get_property(
-            "CPU", "OPTIMIZATION_CAPABILITIES"
-        )
+        native = self.blueprint.bfloat16 and _has_bfloat16()
         options = {
             "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
             "INFERENCE_NUM_THREADS": self._runtime.settings.threads,
@@ -213,6 +211,10 @@ class Network:
                 while block := file.read(1 << 20):
                     checksum = zlib.crc32(block, checksum)
         return f"{checksum:08x}"
+
+
+def _has_bfloat16() -> bool:
+    return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 @cache

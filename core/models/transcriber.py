@@ -78,9 +78,8 @@ class Transcriber:
             ]
             for language in languages
         ]
-        return self._step(
-            np.array(prompts), sound, np.zeros((12, len(sound), 0, 512), np.float32), 0
-        )
+        past = np.zeros((12, len(sound), _GROWTH, 512), np.float32)
+        return self._step(np.array(prompts), sound, past, 0)
 
     def _step(
         self, tokens: np.ndarray, sound: np.ndarray, past: np.ndarray, seen: int

@@ -29,7 +29,7 @@ from core.monitor.following import Follower, Motion
 from core.monitor.hazards import HazardModel, Lookout
 from core.monitor.hearing import Ear
 from core.monitor.judge import Judge
-from core.monitor.presets import DETECTOR, Preset
+from core.monitor.presets import Preset
 from core.monitor.sight import Sight
 from core.monitor.stopwatch import Stopwatch
 from core.monitor.tagging import Tagger
@@ -69,7 +69,7 @@ class Monitor:
 
     def detectors(self, preset: Preset) -> list[Yolo | Detr]:
         """The leading detector, and the one that checks it, if any."""
-        detr = Detr(self.runtime.network(DETECTOR), short_side=preset.detr_side)
+        detr = Detr(self.runtime.network(preset.detector), short_side=preset.detr_side)
         if (yolo := self._members.loaded("yolo")) is None:
             return [detr]
         return [Yolo(yolo), detr] if preset.check_s else [Yolo(yolo)]

@@ -7,7 +7,8 @@ from core.models.catalogue import DETR
 from core.models.runtime import Blueprint
 from core.settings import Settings
 
-DETECTOR = Blueprint("Object detector", "detectors.Detr", DETR, bfloat16=True)
+DETECTOR = Blueprint("Object detector", "detectors.QuickDetr", DETR, bfloat16=True)
+EXACT_DETECTOR = Blueprint("Exact object detector", "detectors.Detr", DETR, bfloat16=True)
 FUSION_NETWORKS = {
     name: Blueprint(title, f"fusion.{graph}", checkpoint=f"monitor/fusion-{name}.safetensors")
     for name, title, graph in (
@@ -29,6 +30,7 @@ class Preset:
     denoise: bool
     ensemble: bool  # Whether Wav2Vec2, AST and HuBERT embeddings join Whisper's.
     fusion: str  # `light`, `attention`, or `best` for what won on held-out data.
+    detector: Blueprint = DETECTOR
 
     def for_photo(self) -> "Preset":
         """A photo has no real time to keep up with, so it gets a closer look."""
@@ -40,7 +42,9 @@ PRESETS = {
     for preset in (
         Preset("basic", 0.2, 0.2, None, 320, 640, "tvl1", True, False, "light"),
         Preset("standard", 0.1, 0.4, 4.0, 384, 768, "dis", False, False, "best"),
-        Preset("advanced", 0.1, 0.2, 0.2, 800, 1333, "tvl1", True, True, "attention"),
+        Preset(
+            "advanced", 0.1, 0.2, 0.2, 800, 1333, "tvl1", True, True, "attention", EXACT_DETECTOR
+        ),
     )
 }
 

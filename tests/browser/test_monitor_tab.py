@@ -32,7 +32,7 @@ def test_a_long_analysis_shows_progress_and_can_be_cancelled(visit):
     result = open_tab(page, "Monitor")
     page.get_by_text("Preset and drawing").click()
     page.get_by_label("advanced").check()
-    page.get_by_role("button", name="Example", exact=True).click()
+    page.get_by_role("button", name="Kitchen timer").click()
     expect(page.get_by_text("Analysing 0:0").first).to_be_attached()
     page.get_by_role("button", name="Cancel").click()
     expect(result).to_contain_text("Cancelled.")

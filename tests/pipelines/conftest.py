@@ -1,9 +1,11 @@
-"""Small data folders, as a user might have."""
+"""A photo, and small data folders as a user might have them."""
 
 import shutil
 
 import pandas as pd
 import pytest
+from PIL import Image
+from skimage import data as pictures
 
 from core.training.clips import listed_clips
 
@@ -49,3 +51,9 @@ def workshop(data, tmp_path_factory):
         files = [data / name / file for file in rows.file]
         rows.assign(file=files).to_csv(folder / name / "manifest.csv", index=False)
     return folder
+
+
+@pytest.fixture
+def cup(tmp_path):
+    Image.fromarray(pictures.coffee()).save(tmp_path / "cup.png")
+    return tmp_path / "cup.png"

@@ -1,7 +1,6 @@
 import av
 import numpy as np
 import pytest
-from PIL import Image
 from skimage import data as pictures
 
 from core import InputError
@@ -17,12 +16,6 @@ from tests.media import TABLE, grey_frames, noise, save, tone
 @pytest.fixture(scope="module")
 def table(engine):
     return engine.monitor(TABLE)
-
-
-@pytest.fixture
-def cup(tmp_path):
-    Image.fromarray(pictures.coffee()).save(tmp_path / "cup.png")
-    return tmp_path / "cup.png"
 
 
 def test_a_video_gives_tracks_tags_and_words(table):

@@ -14,7 +14,7 @@ from core.media.writing import jpeg
 from core.settings import Settings
 from core.training.clips import read_manifest
 from tests.commands import lines, run
-from tests.media import FOREST, HARMLESS, THREAT, even, filmed, grey_frames, noise, save
+from tests.media import FOREST, HARMLESS, ROOT, THREAT, even, filmed, grey_frames, noise, save
 
 PHOTO = read_photo(FOREST, longest=320)
 
@@ -37,7 +37,6 @@ SOUNDS = {
     "cover.mp3": with_cover,
     "a.m4a": lambda path, x: save(path, x, "aac", 44_100),
     "a.flac": lambda path, x: save(path, x, "flac", 96_000),
-    "a.amr": lambda path, x: save(path, x, "libopencore_amrnb", 8000),
     "telephone.wav": lambda path, x: save(path, x, "pcm_mulaw", 8000),
     "24 bit \u00e9.wav": lambda path, x: save(path, x, "pcm_s24le", 48_000),
     "quiet float.wav": lambda path, x: save(path, x / 200, "pcm_f32le"),
@@ -57,6 +56,12 @@ def test_a_sound_gets_the_same_verdict_however_it_was_saved(engine, tmp_path, na
     assert (threat.violent, harmless.violent, threat.complete) == (True, False, True)
     assert watched.verdict == "critical" and watched.timeline[0].seen is None
     assert engine.classify_scene(path).branches["image"] is None
+
+
+def test_amr_gets_the_same_verdict(engine):
+    """PyAV cannot write AMR, so these two are the app's examples, converted with SoX."""
+    files = [ROOT / "tests" / "files" / f"{clip.stem}.amr" for clip in (THREAT, HARMLESS)]
+    assert [engine.check_violence(file).violent for file in files] == [True, False]
 
 
 def video(path, codec="libx264", pixels=None, *, times=range(10), options=None, **stream):

@@ -1,4 +1,6 @@
+import json
 import os
+import platform
 import subprocess
 import sys
 
@@ -14,7 +16,7 @@ from core.models.catalogue import WHISPER
 from core.models.runtime import Runtime
 from core.models.transcriber import Transcriber
 from core.settings import Settings
-from tests.media import THREAT
+from tests.media import TABLE, THREAT
 
 
 def test_pytorch_and_openvino_agree(engine):
@@ -53,3 +55,22 @@ print(Engine().check_violence({str(THREAT)!r}).violent, used, "torch" in sys.mod
         text=True,
     )
     assert done.stdout == "True set() False\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="limits an x86 processor")
+def test_a_processor_without_bfloat16_or_vnni_gives_the_same_answers(engine, cup):
+    """The transcriber is left out: its kernels do not heed this limit."""
+    program = f"""
+import json
+from core import Engine
+from core.models import runtime
+runtime._has_bfloat16 = lambda: False
+engine = Engine()
+print(json.dumps([engine.monitor({str(cup)!r}).to_dict(), engine.tag_sounds({str(TABLE)!r})]))
+"""
+    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    seen, tags = json.loads(subprocess.check_output([sys.executable, "-c", program], env=limited))
+    assert tags == pytest.approx(engine.tag_sounds(TABLE), abs=0.05)
+    hazards = engine.monitor(cup).timeline[0].seen.hazards
+    assert seen["timeline"][0]["seen"]["hazards"] == pytest.approx(hazards, abs=0.05)
+    assert "cup" in {track["label"] for track in seen["tracks"]}

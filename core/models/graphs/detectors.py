@@ -25,16 +25,20 @@ class Detr(nn.Module):
     def example(self) -> tuple[Tensor, ...]:
         return (torch.zeros(1, 192, 256, 3, dtype=torch.uint8),)
 
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        found = self.model(normalised(pixels))
+        return found.logits[0].softmax(-1)[:, :-1], found.pred_boxes[0]
+
+
+class QuickDetr(Detr):
+    """Its backbone in int8 is twice as fast, and costs a point of mAP at 800 px only."""
+
     def calibration(self) -> list[np.ndarray]:
         """The photos that come with scikit-image, near and far."""
         photos = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
         photos += [data.stereo_motorcycle()[0], np.dstack([data.camera()] * 3)]
         near = [cv2.resize(each, (512, 384), interpolation=cv2.INTER_AREA)[None] for each in photos]
         return near + [np.tile(each[:, ::2, ::-2], (1, 2, 2, 1)) for each in near]
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        found = self.model(normalised(pixels))
-        return found.logits[0].softmax(-1)[:, :-1], found.pred_boxes[0]
 
 
 def ultralytics_tasks() -> Any:

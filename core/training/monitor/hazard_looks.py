@@ -20,6 +20,7 @@ from core.training.monitor.hazard_pictures import (
     lenses,
     ordinary_pictures,
     picture_files,
+    plumes,
     views,
 )
 from core.training.progress import CONSOLE
@@ -75,7 +76,7 @@ def training_looks(runtime: Runtime, data: Path) -> list[Look]:
     sets: dict[object, Callable[[], Shown]] = {
         seed: partial(photos, seed) for seed in (None, *range(PASSES))
     }
-    sets["frames"] = frames
+    sets |= {"frames": frames, "plumes": lambda: list(plumes(pictures()[1]))}
     return [
         each
         for name, shown in sets.items()

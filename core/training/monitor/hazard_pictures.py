@@ -168,6 +168,38 @@ def _filmed(picture: Picture, rng: np.random.Generator) -> Picture:
     return replace(picture, pixels=np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR)), where=where)
 
 
+def plumes(ordinary: Sequence[Picture]) -> Iterator[tuple[str, Picture]]:
+    """Painted smoke in ordinary places. The real smoke in the data is from a handful of rooms."""
+    rng = np.random.default_rng(0)
+    down, across = np.mgrid[0:1:224j, 0:1:224j]
+    for room in ordinary[::3]:
+        billows, drift = (
+            sum(
+                cv2.resize(rng.normal(size=(n, n)), (224, 224), interpolation=cv2.INTER_CUBIC)
+                * n**-0.9
+                for n in (3, 6, 12, 24, 48)
+            )
+            * 2
+            for _ in range(2)
+        )
+        x, y, tall, wide = rng.uniform(0.1, 0.9), rng.uniform(0.5, 1.1), *rng.uniform(0.3, 1, 2)
+        risen = ((y - down) / tall).clip(0)
+        aside = (across - x - rng.normal(0, 0.25) * risen + drift * 0.08) / (
+            0.03 + 0.35 * wide * risen
+        )
+        body = np.exp(-(aside**2) - risen**4) * (risen * 8).clip(0, 1)
+        density = 1 - np.exp(-body * np.exp(billows) * rng.uniform(1.5, 4))
+        pixels = cv2.resize(room.pixels, (224, 224), interpolation=cv2.INTER_AREA)
+        shade = rng.uniform(170, 240) if rng.random() < 0.75 else rng.uniform(25, 90)
+        tint = shade * (1 + 0.12 * drift[..., None]) * rng.uniform(0.96, 1.04, 3)
+        smoky = (pixels + (tint - pixels) * density[..., None]).clip(0, 255).astype(np.uint8)
+        if (np.abs(smoky.astype(int) - pixels).mean(axis=2) > 30).mean() > 0.04:
+            picture = _normal(smoky, room.group, "plumes")
+            picture.present[HAZARDS.index("smoke")] = 1
+            picture.where[..., HAZARDS.index("smoke")] = cv2.resize(density, (_GRID, _GRID)) > 0.6
+            yield "painted", _filmed(picture, rng)
+
+
 def lenses(seed: int) -> Iterator[tuple[str, Picture]]:
     """A lens that is covered, dark or dazzled shows a haze, but no smoke."""
     rng = np.random.default_rng(seed)
