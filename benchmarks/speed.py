@@ -12,12 +12,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
 
-from inputs import ROOT, SIZES, Inputs, add_sources, seconds_of
+from inputs import EXAMPLES, ROOT, SIZES, Inputs, add_sources, seconds_of
 from playwright.sync_api import sync_playwright
 from serving import COMMAND, running_app, scratch_home
 
@@ -73,7 +74,9 @@ def cases(inputs: Inputs, *, large: bool) -> list[Case]:
         for task, kind in (("scene", "busy"), ("monitor", "busy"), ("monitor", "quiet")):
             name, path = f"{kind} {size}, {seconds} s", video(kind, size, seconds)
             found.append(Case(task, name, path, everywhere=size != "1080p" and kind == "busy"))
-    return sorted(found, key=lambda case: ("violence", "scene", "monitor").index(case.task))
+    return sorted(
+        found, key=lambda case: (("violence", "scene", "monitor").index(case.task), str(case.rival))
+    )
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -82,39 +85,31 @@ def timed(work: Callable[[], object]) -> float:
     return perf_counter() - started
 
 
-def in_python(every: list[Case]) -> dict[Case, float]:
-    engine, seconds, warm = Engine(), {}, set()
+def in_python(engine: Engine, alike: list[Case]) -> dict[Case, float]:
     calls: dict[str, Any] = {"violence": engine.check_violence, "scene": engine.classify_scene}
-    engine.load()
-    for case in every:
-        analyse = calls.get(case.task) or partial(engine.monitor, preset=case.preset)
-        if (case.task, case.preset) not in warm:
-            warm.add((case.task, case.preset))
-            analyse(case.path)
-        seconds[case] = median(timed(partial(analyse, case.path)) for _ in range(case.repeats))
-    for case in every:
-        if (
-            case.task == "monitor"
-            and case.name.endswith(("480p, 30 s", "2 s"))
-            and "busy" in case.name
-        ):
-            stages = engine.monitor(case.path, preset=case.preset).seconds.items()
-            print(
-                f"{case.name}, ms per second of video:",
-                {k: round(v * 1000 / case.length_s) for k, v in stages},
-            )
-    return seconds
-
-
-def of_rivals(every: list[Case], baseline: Path) -> dict[Case, float]:
+    analyse = calls.get(alike[0].task) or partial(engine.monitor, preset=alike[0].preset)
+    analyse(EXAMPLES / "table.mp4")
     seconds = {}
-    for task, rival in dict.fromkeys((case.task, case.rival) for case in every if case.rival):
-        runs = [c for c in every if (c.task, c.rival) == (task, rival) for _ in range(c.repeats)]
-        command = [sys.executable, baseline, task, rival, *(case.path for case in runs)]
-        output = subprocess.run(command, check=True, capture_output=True).stdout
-        times = list(zip(runs, json.loads(output.splitlines()[-1])["seconds"], strict=True))
-        seconds |= {case: median(each for run, each in times if run == case) for case in runs}
+    for case in alike:
+        times = []
+        for _ in range(case.repeats):
+            started, result = perf_counter(), analyse(case.path)
+            times.append(perf_counter() - started)
+        seconds[case] = median(times)
+        if case.task == "monitor" and case.rival and "busy 480p" in case.name:
+            stages = {k: round(v * 1000 / case.length_s) for k, v in result.seconds.items()}
+            print(f"{case.name}, ms per second of video: {stages}")
     return seconds
+
+
+def of_rival(alike: list[Case], baseline: Path) -> dict[Case, float]:
+    if not (rival := alike[0].rival):
+        return {}
+    runs = [case for case in alike for _ in range(case.repeats)]
+    command = [sys.executable, baseline, alike[0].task, rival, *(case.path for case in runs)]
+    output = subprocess.run(command, check=True, capture_output=True).stdout
+    times = list(zip(runs, json.loads(output.splitlines()[-1])["seconds"], strict=True))
+    return {case: median(each for run, each in times if run == case) for case in alike}
 
 
 def on_the_command_line(every: list[Case]) -> dict[Case, float]:
@@ -161,8 +156,13 @@ def main() -> None:
     every = [case for case in every if arguments.only in f"{case.task} {case.name}"]
     some, chromium = [case for case in every if case.everywhere], shutil.which("chromium")
 
-    python = in_python(every)
-    rivals = of_rivals(every, arguments.baseline) if arguments.baseline.exists() else {}
+    (engine := Engine()).load()
+    python: dict[Case, float] = {}
+    rivals: dict[Case, float] = {}
+    # Ours and the rival's close together, since a machine's speed drifts.
+    for _, alike in groupby(every, lambda case: (case.task, case.rival)):
+        python |= in_python(engine, group := list(alike))
+        rivals |= of_rival(group, arguments.baseline) if arguments.baseline.exists() else {}
     command = on_the_command_line(some)
     browser = in_the_browser(some, chromium) if chromium else {}
     print("\n| Case | Python | x real time | x the rival | New process | Browser: first, warm |")

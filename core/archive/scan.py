@@ -70,6 +70,8 @@ def _files(folder: Path, out: Path) -> Iterator[Path]:
     for path in entries:
         if path.is_dir():
             yield from () if path == out or path.is_symlink() else _files(path, out)
+        elif path.is_fifo() or path.is_socket():  # Opening one would wait for ever.
+            continue
         elif path.parent != out or path.stem not in ("results", "report"):
             yield path
 

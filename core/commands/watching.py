@@ -82,7 +82,10 @@ def watch(
     engine.load()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: watcher.stop.set())
-    typer.echo(f"Watching. {engine.events.retention}", err=True)
+    try:
+        typer.echo(f"Watching. {engine.events.retention}", err=True)
+    except HearsightError as error:  # Alerts matter more than their record.
+        typer.echo(f"Watching. {error}", err=True)
     try:
         watcher.run()
     finally:
@@ -111,9 +114,7 @@ def _store() -> "EventStore":
     from core.settings import Settings
 
     settings = Settings()
-    store = EventStore(settings.home / "events", settings)
-    store.prune()
-    return store
+    return EventStore(settings.home / "events", settings)
 
 
 @events.command("list")

@@ -25,7 +25,8 @@ CREATE TABLE IF NOT EXISTS events (
     score REAL NOT NULL, reason TEXT NOT NULL, details TEXT NOT NULL,
     mark TEXT NOT NULL DEFAULT '', keep INTEGER NOT NULL DEFAULT 0,
     key TEXT NOT NULL UNIQUE, stem TEXT NOT NULL, bytes INTEGER NOT NULL DEFAULT 0
-)
+);
+CREATE TABLE IF NOT EXISTS retention (name TEXT PRIMARY KEY, value REAL NOT NULL)
 """
 _RANK = " ".join(f"WHEN '{name}' THEN {rank}" for rank, name in enumerate(SEVERITIES))
 _RANK = f"CASE severity {_RANK} END"
@@ -63,14 +64,28 @@ class EventStore:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder = folder
         self._file = folder / "events.sqlite"
-        self._days, self._gb = settings.keep_days, settings.keep_gb
+        self._settings = settings
 
     @property
     def retention(self) -> str:
+        days, gb = self._limits()
         return (
-            f"Events are deleted after {self._days:g} days, and the oldest go first once their "
-            f"evidence passes {self._gb:g} GB. Those marked to keep are spared."
+            f"Events are deleted after {days:g} days, and the oldest go first once their "
+            f"evidence passes {gb:g} GB. Those marked to keep are spared."
         )
+
+    def _limits(self) -> tuple[float, float]:
+        """The log remembers what was last set, so a process that lacks the setting deletes no more."""
+        limits = self._settings.model_dump(include={"keep_days", "keep_gb"})
+        chosen = {name: limits[name] for name in self._settings.model_fields_set & set(limits)}
+        if self._file.exists():
+            with self._database() as database:
+                held = dict(map(tuple, database.execute("SELECT name, value FROM retention")))
+                database.executemany(
+                    "REPLACE INTO retention VALUES (?, ?)", chosen.items() - held.items()
+                )
+            limits |= held | chosen
+        return limits["keep_days"], limits["keep_gb"]
 
     def put(
         self, event: Event, *, source: str, key: str, at: datetime | None = None
@@ -153,13 +168,14 @@ class EventStore:
         """Apply the retention. Kept events do not count, or they would crowd out every new one."""
         if not self._file.exists():
             return
-        oldest = _stamp(datetime.now(UTC) - timedelta(days=min(self._days, 36_500)))
+        days, gb = self._limits()
+        oldest = _stamp(datetime.now(UTC) - timedelta(days=min(days, 36_500)))
         with self._database() as database:
             rows = database.execute(
                 "DELETE FROM events WHERE id IN (SELECT id FROM (SELECT id, time, bytes, "
                 "sum(bytes) OVER (ORDER BY id DESC) AS held FROM events WHERE NOT keep) "
                 "WHERE time < ? OR (held > ? AND held > bytes)) RETURNING stem",
-                (oldest, self._gb * 1e9),
+                (oldest, gb * 1e9),
             ).fetchall()
             for stem in (self.folder / row["stem"] for row in rows):
                 for file in stem.parent.glob(f"{stem.name}.*"):  # With any draft that a crash left.

@@ -10,6 +10,7 @@ from core.events.event import Event
 from core.live.session import LiveAnalysis
 from core.media.pictures import Frame
 from core.media.sound import RATE
+from core.media.windows import Excerpt
 from core.models.transcripts import join_transcripts
 from core.scene.classifier import SceneReader
 from core.scene.reading import STEP_S, Observer
@@ -49,13 +50,13 @@ class LiveViolence(Listens):
 
     def hear(self, samples: np.ndarray) -> None:
         super().hear(samples)
-        self._take(self._analyser.feed(samples))
+        self._take(self._analyser.windower.feed(samples))
 
     def end_sound(self) -> None:
-        self._take(self._analyser.finish())
+        self._take(self._analyser.windower.finish())
 
-    def _take(self, windows: Iterable[Window]) -> None:
-        for window in windows:
+    def _take(self, excerpts: Iterable[Excerpt]) -> None:
+        for window in self._analyser.score(excerpts):
             peak = window
             if self._hops and self._hops[-1][1].end_s // HOP_S == window.end_s // HOP_S:
                 peak = max(self._hops.pop()[0], window, key=lambda each: each.probability)

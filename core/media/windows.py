@@ -62,7 +62,7 @@ class EagerWindower(Windower):
     Fed larger chunks by a busy machine, it gives fewer windows, and still covers all the sound.
     """
 
-    _SOON_S, _LATE_S = 0.75, 3.0
+    _SOON_S, _LATE_S = 0.75, 1.5
     _FRAME = RATE // 10
     _RISE = 4  # Times the power of the window's quiet moments.
 

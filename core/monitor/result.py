@@ -99,7 +99,7 @@ class Overlays:
 
     boxes: bool = True
     ids: bool = True  # With trails.
-    hazards: bool = True  # As a heat map.
     flow: bool = False
     masks: bool = False
     blur_people: bool = False
+    hazards: bool = True  # As a heat map.

@@ -1,6 +1,6 @@
 """Scoring a stream of sound, window by window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -79,25 +79,15 @@ def _when_said(parts: tuple[str, ...], speech: Speech) -> tuple[float, float]:
 
 
 class ViolenceAnalyser:
-    """One stream. `batch` windows are transcribed together, which is faster but waits for them."""
+    """One stream: its `windower` cuts it, and `score` judges the pieces."""
 
-    def __init__(self, scorer: Scorer, *, batch: int = 1, live: bool = False) -> None:
+    def __init__(self, scorer: Scorer, *, live: bool = False) -> None:
         self.listener = Listener(scorer.runtime)
-        self._scorer = scorer
-        self._batch = batch
         self.windower = windower(live=live)
-        self._waiting: list[Excerpt] = []
+        self._scorer = scorer
 
-    def feed(self, samples: np.ndarray) -> Iterator[Window]:
-        self._waiting += self.windower.feed(samples)
-        if len(self._waiting) >= self._batch:
-            yield from self._score_waiting()
-
-    def finish(self) -> Iterator[Window]:
-        self._waiting += self.windower.finish()
-        yield from self._score_waiting()
-
-    def _score_waiting(self) -> Iterator[Window]:
-        excerpts, self._waiting = self._waiting, []
+    def score(self, excerpts: Iterable[Excerpt]) -> list[Window]:
+        """Those that are given together are transcribed together, which is faster."""
+        excerpts = list(excerpts)
         hearings = self.listener.hear([excerpt.samples for excerpt in excerpts])
-        yield from map(self._scorer.score, excerpts, hearings)
+        return list(map(self._scorer.score, excerpts, hearings))

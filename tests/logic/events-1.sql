@@ -5,6 +5,7 @@ CREATE TABLE events (
     mark TEXT NOT NULL DEFAULT '', keep INTEGER NOT NULL DEFAULT 0,
     key TEXT NOT NULL UNIQUE, stem TEXT NOT NULL, bytes INTEGER NOT NULL DEFAULT 0
 );
+CREATE TABLE retention (name TEXT PRIMARY KEY, value REAL NOT NULL);
 INSERT INTO events VALUES (
     1, '2027-01-02T10:00:00+00:00', 'lobby', 'fire', 'critical', 20, 23, 0.9, 'Saw flames.',
     '{"shares": {"known_events": 1}, "cause": null, "box": [0.1, 0.2, 0.3, 0.4]}',

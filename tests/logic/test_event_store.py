@@ -90,6 +90,14 @@ def test_retention_goes_by_age_and_size_and_spares_what_is_kept(store):
     assert set(map(str, store.folder.rglob("*.mp4"))) == {event.clip for event in left}
 
 
+def test_a_process_without_the_retention_setting_deletes_nothing_that_it_would_keep(tmp_path):
+    patient = EventStore(tmp_path, Settings(keep_days=365))
+    add(patient, "a", days=99)
+    patient.prune()
+    (other := EventStore(tmp_path, Settings())).prune()
+    assert len(other.find()) == 1 and "365 days" in other.retention
+
+
 @pytest.mark.parametrize("name", ["=cmd|' /C calc'!A0", "@SUM(1)", " +1", "-2"])
 def test_no_name_becomes_a_formula(store, name):
     add(store, "a", source=name)
