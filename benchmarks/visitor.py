@@ -29,13 +29,13 @@ class Visitor(threading.Thread):
         self._pictures = [jpeg(_numbered(frames[2 * i % len(frames)], i % 200)) for i in range(200)]
         self._sound = (sound.clip(-1, 1) * 32767).astype("<i2")
         self._sent_at = [0.0] * 200
-        self._started = 0.0
+        self._began = 0.0
 
     def run(self) -> None:
         with connect(self._address, compression=None) as socket:
             socket.send(json.dumps({"analysis": "monitor", "rate": RATE}))
             socket.recv()
-            self._started, size = perf_counter(), round(_STEP_S * RATE)
+            self._began, size = perf_counter(), round(_STEP_S * RATE)
             threading.Thread(target=self._note, args=[socket], daemon=True).start()
             for step, first in enumerate(range(0, len(self._sound), size)):
                 sleep(max(0, (step + 1) * _STEP_S - self._now_s()))
@@ -45,7 +45,7 @@ class Visitor(threading.Thread):
             sleep(4)
 
     def _now_s(self) -> float:
-        return perf_counter() - self._started
+        return perf_counter() - self._began
 
     def _note(self, socket: object) -> None:
         for message in socket:

@@ -75,7 +75,7 @@ class EventStore:
         )
 
     def _limits(self) -> tuple[float, float]:
-        """The log remembers what was last set, so a process that lacks the setting deletes no more."""
+        """The log remembers what was last set: a process without the setting deletes no more."""
         limits = self._settings.model_dump(include={"keep_days", "keep_gb"})
         chosen = {name: limits[name] for name in self._settings.model_fields_set & set(limits)}
         if self._file.exists():
