@@ -22,7 +22,7 @@ lint: .venv/.dev
 
 .venv/.app: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	@command -v nvidia-smi >/dev/null || $(BIN)/pip install -q $(CPU_TORCH) "torch>=2.14" "torchvision>=0.29" 2>/dev/null \
+	@command -v nvidia-smi >/dev/null || $(BIN)/pip install -q $(CPU_TORCH) $$(grep ^torch requirements.txt) 2>/dev/null \
 		|| echo "No CPU build of PyTorch was found, so the standard one is used."
 	$(BIN)/pip install -e .
 	@# The tracker asks for OpenCV's desktop wheel, which cannot load on a server without libGL.

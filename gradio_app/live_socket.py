@@ -8,6 +8,7 @@ annotated JPEGs, and JSON with `html`, `load`, `alert` or `error`.
 import asyncio
 import io
 import json
+import logging
 from collections import deque
 from contextlib import suppress
 from dataclasses import asdict
@@ -31,6 +32,7 @@ from core.records import in_words
 from gradio_app import live_view
 from gradio_app.visits import Visits
 
+log = logging.getLogger(__name__)
 _SOURCE = "live page"
 _PANEL_S, _POLL_S, _IDLE_S = 0.4, 0.02, 30
 _LONGEST_SIDE, _MOST_BYTES = 1920, 2_000_000
@@ -55,6 +57,7 @@ class LiveSocket:
             except HearsightError as error:
                 await socket.send_json({"error": str(error)})
             except (ValueError, LookupError, TypeError, AttributeError, TimeoutError):
+                log.exception("A live page was stopped")
                 await socket.send_json({"error": "The page sent nothing usable. Reload it."})
             finally:
                 self._streams -= 1

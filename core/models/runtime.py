@@ -119,6 +119,11 @@ class Network:
                         f"{self.blueprint.title} could not be prepared: {error}. "
                         "Set HEARSIGHT_HOME to a writable folder with 1 GB free."
                     ) from error
+                except RuntimeError as error:
+                    raise ModelError(
+                        f"{self.blueprint.title} could not be converted or loaded: {error} "
+                        "Check that the versions in requirements.txt are installed."
+                    ) from error
                 finally:
                     self._activity = None
             return self._forward

@@ -17,12 +17,10 @@ from core.training.monitor.hazard_pictures import (
     Picture,
     hazard_frames,
     hazard_pictures,
-    lenses,
     ordinary_pictures,
     picture_files,
-    plumes,
-    views,
 )
+from core.training.monitor.hazard_views import lenses, plumes, views
 from core.training.progress import CONSOLE
 
 PASSES = 3
