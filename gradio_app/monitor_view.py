@@ -21,6 +21,10 @@ STYLES = {
 }
 _COLUMNS = 240  # Of the plots over time.
 _LISTED = 100
+_SCORE = (
+    '<p class="quiet">Over the line is unusual. That alone is no alert: it must be a known hazard, '
+    "or differ for a while from a learned profile.</p>"
+)
 
 
 def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
@@ -34,7 +38,7 @@ def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
     return plots.result(
         plots.banner(STYLES[result.verdict], _headline(result), result.reason),
         media,
-        plots.section("Anomaly score", over_time + plots.time_axis(duration_s))
+        plots.section("Anomaly score", over_time + plots.time_axis(duration_s) + _SCORE)
         if over_time
         else "",
         plots.section("Events", _events(result.events)) if result.events else "",
@@ -60,7 +64,7 @@ def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
 
 def _headline(result: MonitorResult) -> str:
     labels = dict.fromkeys(in_words(event.label) for event in result.events if event.is_alert)
-    calm = "No alert" if result.verdict == "clear" else "Not analysed to the end"
+    calm = "No alert" if result.verdict == "clear" else "Could not be cleared"
     return ", ".join(labels).capitalize() or calm
 
 

@@ -21,7 +21,7 @@ PRIVATE: dict[str, Any] = {"api_visibility": "private"}
 # For what is quick, and must not wait behind an analysis.
 AT_ONCE: dict[str, Any] = PRIVATE | {"queue": False, "show_progress": "hidden"}
 _DEVICES = [
-    ("Camera and microphone", "both"),
+    ("Camera and sound", "both"),
     ("Camera only", "camera"),
     ("Microphone only", "microphone"),
 ]

@@ -16,6 +16,7 @@ from core.monitor.sight import Sight, Sighting, pace_of
 from core.monitor.stopwatch import Stopwatch
 
 _EDGE_S = 2.0  # The end of a file's window is left to the next, which hears what follows.
+_FAINTEST = 0.1  # Of contrast.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ class Percept:
     time_s: float
     sighting: Sighting | None
     listening: Listening | None
+
+    @property
+    def usable(self) -> list[str]:
+        """The senses that are neither missing, nor blank, nor silent."""
+        seen = self.sighting is not None and np.ptp(self.sighting.thumb) > _FAINTEST
+        heard = self.listening is not None and self.listening.texture is not None
+        return ["picture"] * bool(seen) + ["sound"] * heard
 
 
 class MonitorAnalyser:

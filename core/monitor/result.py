@@ -75,7 +75,7 @@ class Moment(Record):
 
 @dataclass(frozen=True)
 class MonitorResult(Record):
-    verdict: str  # `critical`, `warning`, `clear`, or `incomplete` for a damaged recording.
+    verdict: str  # `critical`, `warning`, `clear`, or `incomplete` if it could not be judged.
     reason: str
     events: tuple[Event, ...]
     mode: str

@@ -16,6 +16,11 @@ from core.taxonomy import RULES
 from core.violence.verdict import pooled_probability
 
 _CLIP_S = 60
+_SHORTEST_S = 0.1
+_UNUSABLE = {
+    "picture": "The picture is blank throughout.",
+    "sound": "The sound is silent throughout.",
+}
 
 
 def review(monitor: Monitor, path: Path, brief: Brief, progress: Progress) -> MonitorResult:
@@ -27,9 +32,11 @@ def review(monitor: Monitor, path: Path, brief: Brief, progress: Progress) -> Mo
     analyser = monitor.analyser(brief, **senses)
     judge = monitor.judge(brief, analyser.watch)
     timeline, reports, windows = [], [], {}
+    usable = {sense: False for sense, present in senses.items() if present}
     for percept in perceive(analyser, replay, progress):
         moment, changes = judge.judge(percept)
         timeline.append(moment)
+        usable |= {sense: True for sense in percept.usable}
         if percept.listening and (window := percept.listening.violence):
             windows[window.end_s] = window.probability
         reports += [event for event in changes if not event.ongoing]
@@ -45,13 +52,14 @@ def review(monitor: Monitor, path: Path, brief: Brief, progress: Progress) -> Mo
 
     models, missing = monitor.models(brief.preset, **senses)
     notices = [*replay.notices, *(analyser.ear.listener.notices if analyser.ear else ())]
+    notices += [_UNUSABLE[sense] for sense, is_usable in usable.items() if not is_usable]
     notices += [] if contents.photo else adaptation(judge, **senses)
     notices += [f"Analysed without {', '.join(missing)}, which could not be loaded."] * bool(
         missing
     )
     tracker = analyser.sight and analyser.sight.follower.tracker
     return MonitorResult(
-        *_verdict(events, complete=not replay.notices, timed=not contents.photo),
+        *_verdict(events, _doubt(replay, any(usable.values())), timed=not contents.photo),
         events=tuple(events),
         mode=brief.mode,
         normal=brief.profile.name if brief.profile else None,
@@ -92,15 +100,26 @@ def adaptation(judge: Judge, *, picture: bool, sound: bool) -> list[str]:
     ] * bool(unknown)
 
 
-def _verdict(events: Sequence[Event], *, complete: bool, timed: bool) -> tuple[str, str]:
+def _doubt(replay: Replay, usable: bool) -> str | None:
+    """Why a recording without alerts cannot be cleared."""
+    if not usable or not (
+        replay.contents.photo or replay.contents.video or replay.position_s >= _SHORTEST_S
+    ):
+        return "There was nothing to see or hear; check the camera and the microphone."
+    if replay.notices:
+        return "Nothing is wrong in the part that could be read; the rest is unknown."
+    return None
+
+
+def _verdict(events: Sequence[Event], doubt: str | None, *, timed: bool) -> tuple[str, str]:
     if alerts := [event for event in events if event.is_alert]:
         worst = max(alerts, key=lambda event: (SEVERITIES.index(event.severity), -event.start_s))
         when = f" It begins at {clock(worst.start_s)}." * timed
         others = len(alerts) - 1
         more = f" There {'is 1 more alert' if others == 1 else f'are {others} more alerts'}."
         return worst.severity, worst.reason + when + more * bool(others)
-    if not complete:
-        return "incomplete", "Nothing is wrong in the part that could be read; the rest is unknown."
+    if doubt:
+        return "incomplete", doubt
     return "clear", "Found nothing that calls for an alert."
 
 

@@ -84,4 +84,4 @@ def test_a_button_learns_normal_and_the_profile_is_used(visit, tmp_path):
     )
     expect(result.locator("h2")).to_have_text("Sudden silence")
     page.get_by_role("button", name="Remove the chosen profile").click()
-    expect(result.locator("h2")).to_have_text("No alert")
+    expect(result.locator("h2")).to_have_text("Could not be cleared")

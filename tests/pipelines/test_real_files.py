@@ -140,6 +140,13 @@ def test_a_cut_off_recording_says_where_it_stopped_and_is_not_cleared(
         assert any(f"cut off at 0:0{second}" in result.notices[0] for second in (4, 5, 6, 7))
 
 
+def test_a_recording_with_nothing_to_see_or_hear_is_not_cleared(engine, tmp_path):
+    dead = engine.monitor(save(tmp_path / "a.mkv", noise(2, 0), frames=grey_frames(10, 0)))
+    mute = engine.monitor(save(tmp_path / "b.mkv", noise(2, 0), frames=filmed(PHOTO // 6, 10)))
+    assert (dead.verdict, mute.verdict) == ("incomplete", "clear")
+    assert "silent throughout" in mute.notices[0]
+
+
 def test_a_track_that_ends_early_is_not_taken_for_a_cut(engine, tmp_path):
     assert engine.check_violence(
         save(tmp_path / "a.mp4", noise(2), "aac", frames=grey_frames(40))

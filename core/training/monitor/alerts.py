@@ -28,14 +28,7 @@ _EQUAL_LEVEL = 0.03
 def hazard_pictures(engine: Engine, data: Path, split: str = "test") -> Report:
     """A picture's class is fire if that is flagged, and else its likeliest flagged hazard."""
     rows = read_manifest(data / "hazards", split)
-    found = []
-    for path in track(rows.path, "Looking at hazards", console=CONSOLE):
-        pixels = read_photo(path, longest=PRESETS["standard"].longest_side)
-        scores = (
-            engine.monitoring.lookout(Zones()).look(Frame(0, pixels), small_grey(pixels)).scores
-        )
-        top = "fire" if scores["fire"] >= 0.5 else max(scores, key=scores.__getitem__)
-        found.append(top if scores[top] >= 0.5 else "normal")
+    found = _hazards_in(engine, rows.path)
     truth = rows.label.map(HAZARD_OF_LABEL).fillna("normal").rename("truth")
     said = pd.Series(pd.Categorical(found, [*HAZARDS, "normal"]), name="found")
     flagged, normal = said != "normal", truth == "normal"
@@ -44,6 +37,9 @@ def hazard_pictures(engine: Engine, data: Path, split: str = "test") -> Report:
         "balanced accuracy, hazard or not": (flagged != normal).groupby(normal).mean().mean(),
         "normal pictures flagged": flagged[normal].mean(),
     }
+    if (data / "scenes").is_dir():
+        photos = read_manifest(data / "scenes", split).query("modality != 'audio'").path
+        figures["scene photos flagged"] = np.mean(np.array(_hazards_in(engine, photos)) != "normal")
     return {
         "Hazard pictures": pd.Series(figures).to_frame("share"),
         "Hazard pictures: confusion": pd.crosstab(truth, said, dropna=False),
@@ -51,6 +47,16 @@ def hazard_pictures(engine: Engine, data: Path, split: str = "test") -> Report:
         .groupby(rows.source + ": " + truth)
         .agg(["mean", "size"]),
     }
+
+
+def _hazards_in(engine: Engine, paths: pd.Series) -> list[str]:
+    found = []
+    for path in track(paths, "Looking at hazards", console=CONSOLE):
+        pixels = read_photo(path, longest=PRESETS["standard"].longest_side)
+        look = engine.monitoring.lookout(Zones()).look(Frame(0, pixels), small_grey(pixels))
+        top = "fire" if look.scores["fire"] >= 0.5 else max(HAZARDS, key=look.scores.__getitem__)
+        found.append(top if look.scores[top] >= 0.5 else "normal")
+    return found
 
 
 def video_alerts(engine: Engine, data: Path, splits: tuple[str, ...] = ("test", "train")) -> Report:
