@@ -3,6 +3,8 @@
 import argparse
 import tempfile
 import threading
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from time import sleep
 
@@ -13,10 +15,12 @@ from serving import running_app
 from visitor import Visitor
 
 from core import Engine
+from core.events.event import Event
 from core.events.notifier import Notifier
 from core.live.sources import Source
 from core.live.watcher import Watcher
 from core.media.sound import RATE, read_sound
+from core.settings import Settings
 from core.training.clips import listed_clips
 from core.training.synthesis import VOICES, spoken_clips
 from core.training.texts import written_sentences
@@ -67,7 +71,7 @@ def delay(inputs: Inputs, trials: int) -> None:
 def long_run(inputs: Inputs, minutes: float) -> None:
     """Two visitors at once, each with half of the harmless sound."""
     length_s = minutes * 60
-    sound, starts = assemble(harmless_clips(inputs.sources.data, "test"), 2 * length_s)
+    sound, _ = assemble(harmless_clips(inputs.sources.data, "test"), 2 * length_s)
     with running_app() as app:
         visitors = [
             Visitor(app.address, inputs.frames("busy"), half) for half in np.split(sound, 2)
@@ -84,11 +88,31 @@ def long_run(inputs: Inputs, minutes: float) -> None:
         print(f"Visitor {number + 1}: {heard_s:.1f} s of {length_s:.1f} s heard")
         print("  first fifth:", view(visitor, 10, length_s / 5))
         print("  last fifth:", view(visitor, length_s * 4 / 5, length_s))
-        for at_s, alert in visitor.alerts:
-            near = [clip.label for start_s, clip in starts if start_s < number * length_s + at_s][
-                -2:
-            ]
-            print(f"  false alert at {at_s:.0f} s, after {' and '.join(near)}: {alert['reason']}")
+
+
+def alarms(inputs: Inputs, minutes: int) -> None:
+    """The same harmless sound through the live analyser, as an idle machine would cut it up."""
+    sound, starts = assemble(harmless_clips(inputs.sources.data, "test"), minutes * 60)
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        found = list(pool.map(_alerts_in, np.split(sound, 2)))
+    for half, events in enumerate(found):
+        for event in events:
+            at_s = half * minutes * 30 + event.alert_s
+            near = [clip.label for start_s, clip in starts if start_s < at_s][-2:]
+            print(f"At {at_s:.0f} s, after {' and '.join(near)}: {event.reason}")
+    print(f"{sum(map(len, found))} false alerts in {minutes} minutes")
+
+
+def _alerts_in(sound: np.ndarray) -> list[Event]:
+    engine, events = Engine(Settings(threads=1)), {}
+    analyser = engine.monitoring.analyser(engine.brief(), picture=False, sound=True, live=True)
+    judge = engine.monitoring.judge(engine.brief(), analyser.watch)
+    analyser.begin_sound(0)
+    for chunk in np.split(sound, len(sound) * 10 // RATE):
+        analyser.feed(chunk)
+        for percept in analyser.percepts():
+            events |= {each.number: each for each in judge.judge(percept)[1] if each.is_alert}
+    return list(events.values())
 
 
 def cameras(inputs: Inputs, count: int) -> None:
@@ -116,7 +140,12 @@ def cameras(inputs: Inputs, count: int) -> None:
 
 
 def main() -> None:
-    parts = {"delay": (delay, 3), "long": (long_run, 30), "cameras": (cameras, 4)}
+    parts = {
+        "delay": (delay, 3),
+        "long": (long_run, 30),
+        "cameras": (cameras, 4),
+        "alarms": (alarms, 60),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument(

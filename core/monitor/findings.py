@@ -10,12 +10,14 @@ from core.errors import InputError
 from core.monitor.analyser import Percept
 from core.monitor.anomaly.scale import rescaled
 from core.monitor.result import TICK_S
-from core.monitor.sentry import Sentry
+from core.monitor.sentry import Sentry, is_named
 from core.monitor.sight import Sighting
 from core.records import Box
 from core.taxonomy import MODES, RULES, Rule
 from core.violence.result import Window
 from core.violence.verdict import evidence
+
+CLIP_S = 60  # Up to this length a recording is a clip, and after it a long stream.
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,13 @@ class Rulebook:
                 yield Finding(rule, rescaled(score, rule.threshold), *span_s, box)
             elif rule.tags and percept.listening:
                 score = max(percept.listening.tags.get(tag, 0) for tag in rule.tags)
-                yield Finding(rule, rescaled(score, rule.threshold), *span_s)
+                finding = Finding(rule, rescaled(score, rule.threshold), *span_s)
+                # A long stream gives a stray tag many chances, so there it must stand out.
+                stray = percept.time_s > CLIP_S and not is_named(percept.listening.tags, rule.tags)
+                if stray and rule.severity != "info":
+                    yield replace(finding, score=min(finding.score, 0.49))
+                    finding = finding.as_info()
+                yield finding
         if percept.listening and percept.listening.violence:
             yield from self._violence(
                 percept.time_s, percept.listening.violence, percept.listening.tags

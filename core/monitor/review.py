@@ -8,6 +8,7 @@ from core.events.event import SEVERITIES, Event
 from core.media.container import Progress
 from core.media.replay import Replay
 from core.models.transcripts import join_transcripts
+from core.monitor.findings import CLIP_S
 from core.monitor.judge import Judge
 from core.monitor.monitor import Brief, Monitor, perceive
 from core.monitor.result import Moment, MonitorResult
@@ -15,7 +16,6 @@ from core.records import clock
 from core.taxonomy import RULES
 from core.violence.verdict import pooled_probability
 
-_CLIP_S = 60
 _SHORTEST_S = 0.1
 _UNUSABLE = {
     "picture": "The picture is blank throughout.",
@@ -36,14 +36,14 @@ def review(monitor: Monitor, path: Path, brief: Brief, progress: Progress) -> Mo
     for percept in perceive(analyser, replay, progress):
         moment, changes = judge.judge(percept)
         timeline.append(moment)
-        usable |= {sense: True for sense in percept.usable}
+        usable |= dict.fromkeys(percept.usable, True)
         if percept.listening and (window := percept.listening.violence):
             windows[window.end_s] = window.probability
         reports += [event for event in changes if not event.ongoing]
     reports += [event for event in judge.alerter.finish(ticks=len(timeline)) if not event.ongoing]
     threshold = monitor.runtime.settings.violence_threshold
     usual = brief.profile and "violence" in brief.profile.expected
-    if windows and replay.position_s <= _CLIP_S and not usual:
+    if windows and replay.position_s <= CLIP_S and not usual:
         reports = _as_checked(reports, pooled_probability(list(windows.values())) >= threshold)
     events = sorted(
         (replace(event, end_s=min(event.end_s, round(replay.position_s, 2))) for event in reports),

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from core import InputError
 from core.media.pictures import Frame
 from core.monitor.alerts import Alerter
+from core.monitor.analyser import Percept
 from core.monitor.anomaly.scale import combine, scaled
 from core.monitor.anomaly.yardsticks import Memory, Pace, Spread
-from core.monitor.findings import Finding
+from core.monitor.findings import Finding, Rulebook
+from core.monitor.hearing import Listening
 from core.monitor.sentry import Sentry
 from core.monitor.zones import Zone, Zones
 from core.settings import Weights
@@ -130,7 +132,9 @@ def window(end_s, probability, language=None, spoken="en"):
         ([window(606, 0.92, 0.95)], {}, True),
         ([window(606, 0.92, 0.95)], {"music": 0.6}, False),
         ([window(606, 0.92, 0.95, "de")], {}, False),
-        ([window(606, 0.96), window(612, 0.96)], {}, True),
+        ([window(606, 0.98), window(612, 0.98)], {}, True),
+        ([window(605, 0.1), window(606, 0.92, 0.95)], {}, False),
+        ([window(605, 0.92, 0.95), window(606, 0.92, 0.95)], {}, True),
     ],
 )
 def test_after_long_listening_an_alert_needs_a_second_witness(last, tags, alerts):
@@ -138,6 +142,22 @@ def test_after_long_listening_an_alert_needs_a_second_witness(last, tags, alerts
     for end_s in range(6, 606, 6):
         sentry.scores(window(end_s, 0.05), {})
     assert ([sentry.scores(each, tags) for each in last][-1][1] >= 0.5) == alerts
+
+
+@pytest.mark.parametrize(
+    ("time_s", "tags", "alerts"),
+    [
+        (5, {"crying_baby": 0.6, "cat": 0.5}, True),
+        (500, {"crying_baby": 0.85, "cat": 0.6}, False),
+        (500, {"crying_baby": 0.85, "speech": 0.9}, True),
+    ],
+)
+def test_in_a_long_stream_a_tag_must_stand_out(time_s, tags, alerts):
+    percept = Percept(time_s, None, Listening(None, tags, None, None, None))
+    found = [each for each in Rulebook(("room",), 0.5).findings(percept) if each.score >= 0.5]
+    assert {each.rule.severity for each in found if each.rule.label == "crying"} == {
+        "warning" if alerts else "info"
+    }
 
 
 def test_the_first_sound_after_silence_needs_no_witness():
