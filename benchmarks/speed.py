@@ -160,11 +160,15 @@ def main() -> None:
     add_sources(parser)
     parser.add_argument("--baseline", type=Path, default=ROOT.parent / "shared" / "baseline.py")
     parser.add_argument("--small", action="store_true", help="leave out the hour, 1080p and 4K")
+    parser.add_argument("--python", action="store_true", help="leave out the other interfaces")
     parser.add_argument("--only", default="", help="the cases whose task or name holds this")
     arguments = parser.parse_args()
     every = cases(Inputs(arguments), large=not arguments.small)
     every = [case for case in every if arguments.only in f"{case.task} {case.name}"]
-    some, chromium = [case for case in every if case.everywhere], shutil.which("chromium")
+    some, chromium = (
+        [case for case in every if case.everywhere and not arguments.python],
+        shutil.which("chromium"),
+    )
 
     (engine := Engine()).load()
     python: dict[Case, float] = {}
@@ -173,8 +177,8 @@ def main() -> None:
     for _, alike in groupby(every, lambda case: (case.task, case.rival)):
         python |= in_python(engine, group := list(alike))
         rivals |= of_rival(group, arguments.baseline) if arguments.baseline.exists() else {}
-    command = on_the_command_line(some)
-    browser = in_the_browser(some, chromium) if chromium else {}
+    command = on_the_command_line(some) if some else {}
+    browser = in_the_browser(some, chromium) if some and chromium else {}
     print("\n| Case | Python | x real time | x the rival | New process | Browser: first, warm |")
     print("|---" * 6 + "|")
     for case, seconds in python.items():

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from threadpoolctl import threadpool_limits
 
 from core import __version__
 from core.errors import ModelError
@@ -167,6 +168,8 @@ class Network:
         return forward
 
     def _on_openvino(self) -> Forward:
+        # For a program that imported NumPy first: its idle threads spin on the networks' cores.
+        threadpool_limits(1, "blas")
         core = _openvino().Core()
         native = self.blueprint.bfloat16 and _has_bfloat16()
         options = {

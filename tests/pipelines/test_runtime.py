@@ -74,3 +74,15 @@ print(json.dumps([engine.monitor({str(cup)!r}).to_dict(), engine.tag_sounds({str
     hazards = engine.monitor(cup).timeline[0].seen.hazards
     assert seen["timeline"][0]["seen"]["hazards"] == pytest.approx(hazards, abs=0.05)
     assert "cup" in {track["label"] for track in seen["tracks"]}
+
+
+def test_numpy_keeps_to_one_thread_even_if_it_was_imported_first():
+    program = """
+import numpy, threadpoolctl
+threadpoolctl.threadpool_limits(2, "blas")
+from core import Engine
+Engine().score_text("hello")
+pools = threadpoolctl.threadpool_info()
+print({pool["num_threads"] for pool in pools if pool["user_api"] == "blas"})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{1}\n"
