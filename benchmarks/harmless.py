@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.training.clips import Clip, listed_clips
 
 TALK = ("neutral", "calm", "read speech", "speech", "happy", "happiness", "sad", "sadness")

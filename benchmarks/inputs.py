@@ -10,8 +10,9 @@ import av
 import cv2
 import numpy as np
 
-from core.media.pictures import Frame, VideoTrack
-from core.media.sound import RATE, read_sound
+from core.media.pictures import VideoTrack
+from core.media.sound import read_sound
+from core.media.stream import RATE, Frame
 from core.media.writing import write_sound, write_video
 from core.settings import Settings
 

@@ -15,11 +15,11 @@ from serving import running_app
 from visitor import Visitor
 
 from core import Engine
+from core.cameras.sources import Source
 from core.events.event import Event
-from core.events.notifier import Notifier
-from core.live.sources import Source
-from core.live.watcher import Watcher
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE, Sound
+from core.monitor.stream import MonitorStream
 from core.settings import Settings
 from core.training.clips import listed_clips
 from core.training.synthesis import VOICES, spoken_clips
@@ -91,7 +91,7 @@ def long_run(inputs: Inputs, minutes: float) -> None:
 
 
 def alarms(inputs: Inputs, minutes: int) -> None:
-    """The same harmless sound through the live analyser, as an idle machine would cut it up."""
+    """The same harmless sound through the live monitor, as an idle machine would cut it up."""
     sound, starts = assemble(harmless_clips(inputs.sources.data, "test"), minutes * 60)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         found = list(pool.map(_alerts_in, np.split(sound, 2)))
@@ -105,24 +105,20 @@ def alarms(inputs: Inputs, minutes: int) -> None:
 
 def _alerts_in(sound: np.ndarray) -> list[Event]:
     engine, events = Engine(Settings(threads=1)), {}
-    analyser = engine.monitoring.analyser(engine.brief(), picture=False, sound=True, live=True)
-    judge = engine.monitoring.judge(engine.brief(), analyser.watch)
-    analyser.begin_sound(0)
-    for chunk in np.split(sound, len(sound) * 10 // RATE):
-        analyser.feed(chunk)
-        for percept in analyser.percepts():
-            events |= {each.number: each for each in judge.judge(percept)[1] if each.is_alert}
+    stream = MonitorStream(engine.runtime, engine.monitor_options())
+    for first in range(0, len(sound), RATE // 10):
+        stream.feed(Sound(first / RATE, sound[first : first + RATE // 10]))
+        if not first % RATE:  # A live stream lists only its latest events.
+            events |= {each.number: each for each in stream.events if each.is_alert}
     return list(events.values())
 
 
 def cameras(inputs: Inputs, count: int) -> None:
     """Each is a busy 640 x 480 H.264 video with sound, decoded here at its real pace."""
     with tempfile.TemporaryDirectory() as folder:
-        engine = Engine().storing_in(Path(folder))
-        engine.load()
-        sources = [(Source(str(inputs.video("busy", "480p", 300))), engine.brief())] * count
-        silent = Notifier(engine.settings.model_copy(update={"notify": ()}))
-        watcher = Watcher(engine.monitoring, engine.events, silent, sources, lambda *_: None)
+        engine = Engine(Settings(notify=())).storing_in(Path(folder))
+        sources = [Source(str(inputs.video("busy", "480p", 300)))] * count
+        watcher = engine.watch(sources, lambda *_: None, None)
         (running := threading.Thread(target=watcher.run)).start()
         sleep(10)
         loads = [

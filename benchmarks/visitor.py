@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from websockets.sync.client import connect
 
-from core.media.sound import RATE
+from core.media.stream import RATE
 from core.media.writing import jpeg
 
 _STEP_S = 0.08

@@ -9,16 +9,15 @@ from typing import Annotated
 import typer
 
 import core
-from core.commands import analyses, teaching, training, watching
+from core.commands import analyses, stored, training
 from core.commands.common import Json, group
 from core.errors import HearsightError
 
 app = group("Hearsight looks and listens.")
 app.add_typer(analyses.app)
-app.add_typer(watching.app)
-app.add_typer(watching.events, name="events")
-app.add_typer(teaching.profiles, name="profiles")
-app.add_typer(teaching.places, name="places")
+app.add_typer(stored.events, name="events")
+app.add_typer(stored.profiles, name="profiles")
+app.add_typer(stored.places, name="places")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")
 
@@ -62,6 +61,6 @@ def models(
     if fetch:
         engine.load(everything=everything)
     for network in engine.catalogue(everything=everything):
-        title, source = network.blueprint.title, str(network.blueprint.source or "bundled")
+        title, source = network.spec.title, str(network.spec.source or "bundled")
         row = {"name": title, "source": source, "state": network.state}
         typer.echo(json.dumps(row) if as_json else f"{title:22}{source:50}{network.state}")

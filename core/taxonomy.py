@@ -11,42 +11,34 @@ MODES = ("room", "industrial")
 
 @dataclass(frozen=True)
 class Rule:
+    """What some signals mean. `taxonomy.toml` explains each field."""
+
     label: str
     reason: str
+    sense: str
+    signals: Sequence[str]
     severity: str = "info"
     modes: Sequence[str] = MODES
-    signal: str | None = None
-    tags: Sequence[str] = ()
+    cameras_only: bool = False
     threshold: float = 0.5
-    confirm_s: float = 0.5
+    confirm_s: float = 0
+    unbroken: bool = False
     gap_s: float = 10
+    unless: Sequence[str] = ()
+    needs: str | None = None
     cause: str | None = None
+    anomaly: bool = False
+    never_normal: bool = False
+    doubtful_reason: str | None = None
 
 
-@dataclass(frozen=True)
-class Cause:
-    tags: Sequence[str]
-    pictures: Sequence[str] = ()
-    clips: Sequence[str] = ()
-
-
-def _inverted(table: dict[str, list[str]]) -> dict[str, str]:
-    return {label: name for name, labels in table.items() for label in labels}
-
-
-VOICE_CLASSES: dict[str, str] = _inverted(_TABLES["voices"])
+HAZARDS: tuple[str, ...] = tuple(_TABLES["hazards"])
 VIOLENT_SOUNDS: dict[str, str] = _TABLES["violent"]
 VOCAL_SOUNDS: frozenset[str] = frozenset(_TABLES["sounds"]["vocal"])
-AMBIGUOUS_SOUNDS: frozenset[str] = frozenset(_TABLES["sounds"]["ambiguous"])
-UNSPECIFIC_SOUNDS: frozenset[str] = frozenset(_TABLES["tags"]["unspecific"])
-QUIET_SOUNDS: frozenset[str] = frozenset(_TABLES["tags"]["quiet"])
 OVERLAPPING_TAGS: list[list[str]] = _TABLES["tags"]["overlapping"]
-SAME_TAG: dict[str, str] = _TABLES["tags"]["same"]
-PLACE_OF_SOUND: dict[str, str] = _inverted(_TABLES["places"])
-HAZARDS: tuple[str, ...] = tuple(_TABLES["hazards"])
-HAZARD_OF_LABEL: dict[str, str] = _inverted(_TABLES["hazards"])
-NOT_ORDINARY: frozenset[str] = frozenset(_TABLES["videos"]["not_ordinary"])
-MOVING_CLIPS: frozenset[str] = frozenset(_TABLES["videos"]["moving"])
-EVERYDAY_SOUNDS: frozenset[str] = frozenset(_TABLES["tags"]["everyday"])
-RULES = {name: Rule(**values) for name, values in _TABLES["rules"].items()}
-CAUSES = {name: Cause(**values) for name, values in _TABLES["causes"].items()}
+AUDIOSET: dict[str, list[str]] = _TABLES["audioset"]
+RULES = {
+    name: Rule(**{"label": name, "signals": [name], "sense": sense} | values)
+    for sense, rules in _TABLES["rules"].items()
+    for name, values in rules.items()
+}

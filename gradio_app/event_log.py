@@ -12,8 +12,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from core import HearsightError
-from core.events.event import SEVERITIES, Cause
-from core.events.store import ORDERS, StoredEvent, exported
+from core.events.event import SEVERITIES, Cause, StoredEvent
 from core.records import clock, in_words
 from gradio_app import monitor_view, plots
 from gradio_app.visits import Visits
@@ -78,7 +77,9 @@ def build(visits: Visits, refreshes: Sequence[Callable[..., Any]]) -> Callable[.
             gr.Dropdown(SEVERITIES, value="info", label="Severity from", min_width=120),
             gr.Textbox("", label="Search", placeholder="label, source or reason", min_width=120),
             gr.Dropdown(_MARKS, value="any", label="Marked", min_width=120),
-            gr.Dropdown(list(ORDERS), value="newest", label="Sort by", min_width=120),
+            gr.Dropdown(
+                visits.engine.events.orders, value="newest", label="Sort by", min_width=120
+            ),
         ]
         password = gr.Textbox(
             "",
@@ -161,11 +162,9 @@ def _serve(request: Request) -> Response:
                 name: request.query_params.get(name)
                 for name in ("severity", "text", "mark", "order")
             }
-            events = store.find(
-                **{name: value for name, value in asked.items() if value is not None}
-            )
+            query = {name: value for name, value in asked.items() if value is not None}
             headers = private | {"Content-Disposition": "attachment"}
-            return Response(exported(events, str(kind)), headers=headers)
+            return Response(store.export(str(kind), **query), headers=headers)
         if kind in ("picture", "clip") and (path := getattr(store.get(number), kind)):
             return FileResponse(path, headers=private)
     except (HearsightError, OverflowError) as error:

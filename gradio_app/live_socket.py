@@ -6,28 +6,20 @@ annotated JPEGs, and JSON with `html`, `load`, `alert` or `error`.
 """
 
 import asyncio
-import io
 import json
 import logging
 from collections import deque
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import anyio
-import av
-import numpy as np
 from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from core import HearsightError, InputError
-from core.events.event import Event
-from core.events.notifier import TEST
-from core.live.session import LiveAnalysis, Session
-from core.media.pictures import photo_size, read_photo
-from core.media.sound import Mixer
-from core.media.writing import jpeg
+from core.engine import LiveSession
+from core.events.event import TEST, Event
 from core.records import in_words
 from gradio_app import live_view
 from gradio_app.visits import Visits
@@ -35,7 +27,7 @@ from gradio_app.visits import Visits
 log = logging.getLogger(__name__)
 _SOURCE = "live page"
 _PANEL_S, _POLL_S, _IDLE_S = 0.4, 0.02, 30
-_LONGEST_SIDE, _MOST_BYTES = 1920, 2_000_000
+_MOST_BYTES = 2_000_000
 _RATES = range(8_000, 192_001)
 
 
@@ -67,16 +59,15 @@ class LiveSocket:
 class _Stream:
     def __init__(self, socket: WebSocket, visits: Visits) -> None:
         self._socket = socket
-        self._notifier = visits.notifier if socket.state.is_operator else None
+        self._notifier = visits.engine.notifier if socket.state.is_operator else None
         self._alerts: deque[Event] = deque(maxlen=10)
-        self._mixer = Mixer(0.1)
 
     async def run(self) -> None:
         options = await asyncio.wait_for(self._socket.receive_json(), _IDLE_S)
-        session = Session(await run_in_threadpool(self._analysis, options))
+        session = await run_in_threadpool(self._start, options)
         tasks = [
             asyncio.create_task(each)
-            for each in (self._take(session, options), self._show(session))
+            for each in (self._take(session, options), self._show(session, options["analysis"]))
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -88,34 +79,28 @@ class _Stream:
             with anyio.CancelScope(shield=True):
                 await run_in_threadpool(session.close)
 
-    def _analysis(self, options: dict[str, Any]) -> LiveAnalysis:
-        from core.events.keeper import Keeper
-        from core.live.analyses import LiveScene, LiveViolence
-        from core.live.monitor import LiveMonitor
-
-        engine = self._socket.state.engine
-        engine.load()
-        if options["analysis"] == "violence":
-            threshold = options.get("threshold", engine.settings.violence_threshold)
-            return LiveViolence(engine.scorer, threshold, self._announce)
-        if options["analysis"] == "scene":
-            recipe = options.get("recipe", engine.settings.scene_recipe)
-            return LiveScene(engine.scenery.reader(recipe, engine.places))
-        brief = engine.brief(
+    def _start(self, options: dict[str, Any]) -> LiveSession:
+        engine, analysis = self._socket.state.engine, options["analysis"]
+        if analysis != "monitor":
+            name = {"violence": "threshold", "scene": "recipe"}[analysis]
+            return engine.live(analysis, self._announce, **{name: options.get(name)})
+        return engine.live(
+            analysis,
+            self._alerts.append,
+            source=_SOURCE,
+            notifier=self._notifier,
             mode=options.get("mode", "room"),
             normal=options.get("profile") or None,
             zones=options.get("zones", "").split(),
             preset="standard",  # The others cannot keep up with a camera.
         )
-        keeper = Keeper(engine.events, _SOURCE, self._notifier, self._alerts.append)
-        return LiveMonitor(engine.monitoring, brief, keeper)
 
     def _announce(self, event: Event) -> None:
         self._alerts.append(event)
         if self._notifier:
             self._notifier.send(event, _SOURCE)
 
-    async def _take(self, session: Session, options: dict[str, Any]) -> None:
+    async def _take(self, session: LiveSession, options: dict[str, Any]) -> None:
         rate = int(options.get("rate", 48_000))
         await self._socket.send_json({"ready": True})
         while True:
@@ -126,37 +111,24 @@ class _Stream:
             if len(data) > _MOST_BYTES or rate not in _RATES:
                 raise ValueError("over the limits")
             if kind == b"P":
-                session.put_frame(partial(_decoded, data))
+                session.put_jpeg(data)
             elif kind == b"S" and data:
-                sound = av.AudioFrame.from_ndarray(np.frombuffer(data, "<i2")[None], "s16", "mono")
-                sound.sample_rate = rate
-                for chunk in self._mixer.feed(sound):
-                    await run_in_threadpool(session.put_sound, chunk)
+                await run_in_threadpool(session.put_pcm, data, rate)
             elif message.get("text") == "test":
                 self._announce(TEST)
 
-    async def _show(self, session: Session) -> None:
-        analysis: Any = session.analysis
-        shown, panel_at, now = None, 0.0, asyncio.get_running_loop().time
+    async def _show(self, session: LiveSession, analysis: str) -> None:
+        panel_at, now = 0.0, asyncio.get_running_loop().time
         while not session.failure:
             while self._alerts:
                 if (event := self._alerts.popleft()).is_alert:
                     alert = {"title": in_words(event.label), "reason": event.reason}
                     await self._socket.send_json({"alert": alert | {"severity": event.severity}})
-            if (view := getattr(analysis, "view", None)) is not shown:
-                shown = view
-                await self._socket.send_bytes(
-                    await run_in_threadpool(lambda: jpeg(analysis.annotated()))
-                )
+            if analysis == "monitor" and session.stream.has_new_view:
+                await self._socket.send_bytes(await run_in_threadpool(session.stream.view))
             if now() - panel_at >= _PANEL_S:
                 panel_at, load = now(), session.load
-                html = await run_in_threadpool(live_view.render, analysis, load)
+                html = await run_in_threadpool(live_view.render, analysis, session, load)
                 await self._socket.send_text(json.dumps({"html": html, "load": asdict(load)}))
             await asyncio.sleep(_POLL_S)
         raise HearsightError(session.failure)
-
-
-def _decoded(data: bytes) -> np.ndarray:
-    if max(photo_size(io.BytesIO(data)) or [0]) > _LONGEST_SIDE:
-        raise InputError(f"A live frame may be at most {_LONGEST_SIDE} pixels either way.")
-    return read_photo(io.BytesIO(data), longest=768)

@@ -8,8 +8,7 @@ from typing import Any
 import gradio as gr
 import numpy as np
 
-from core import HearsightError
-from core.media.replay import frame_at
+from core import Engine, HearsightError
 from gradio_app import plots, widgets
 from gradio_app.widgets import PRIVATE
 
@@ -36,11 +35,9 @@ def learning(profile: Any, zones: Any) -> list[Callable[..., Any]]:
         request: gr.Request,
         progress: Any = gr.Progress(),  # noqa: B008
     ) -> tuple[Any, ...]:
-        from core.monitor.anomaly.profile import refuse_taken
-
         engine, report = request.state.engine, widgets.reporter(progress, "Learning")
         try:
-            refuse_taken(engine.profile_shelf, name)
+            engine.profile_store.refuse_taken(name)
             learned = engine.learn_normal(paths or [], zones=zones.split(), progress=report).save(
                 name
             )
@@ -77,7 +74,7 @@ def learning(profile: Any, zones: Any) -> list[Callable[..., Any]]:
 
 def zone_picture(path: str | None = None) -> str:
     try:
-        frame = frame_at(Path(path), 0, longest=640) if path else None
+        frame = Engine.frame_at(Path(path), 0, longest=640) if path else None
     except HearsightError:
         frame = None
     picture = plots.picture(frame.pixels if frame else _BLANK, "Drag here to draw a zone")

@@ -9,10 +9,7 @@ from typing import Any
 import gradio as gr
 
 from core import Engine, HearsightError
-from core.media.pictures import contents_of
-from core.monitor.presets import PRESETS
 from core.monitor.result import MonitorResult, Overlays
-from core.taxonomy import MODES
 from gradio_app import event_log, monitor_options, monitor_view, plots, widgets
 from gradio_app.visits import Visits
 from gradio_app.widgets import AT_ONCE, PRIVATE
@@ -100,7 +97,7 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
             upload = gr.File(label="Video, sound or photo", height=170, elem_id="monitor-upload")
             examples = widgets.example_buttons(_EXAMPLES, upload)
             go_live = widgets.LiveButton("monitor", camera=True)
-            mode = gr.Radio(MODES, value=MODES[0], label="Mode")
+            mode = gr.Radio(Engine.modes, value=Engine.modes[0], label="Mode")
             profile = gr.Dropdown([monitor_options.ADAPT], value="", label="What is normal")
             learning = gr.Accordion("Learn what is normal", open=False)
             with gr.Accordion("Zones", open=False):
@@ -112,7 +109,7 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
                 microphone = widgets.microphone("monitor-microphone")
             with gr.Accordion("Preset and drawing", open=False):
                 preset = gr.Radio(
-                    list(PRESETS),
+                    Engine.presets,
                     value=visits.engine.settings.preset,
                     label="Preset",
                     info="Standard is the fast one. The others follow the paper.",
@@ -159,8 +156,8 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
 def _annotated(
     engine: Engine, analysed: _Analysed, switches: list[str], folder: Path, progress: Any
 ) -> str:
-    contents = contents_of(analysed.path)
-    if not (contents.photo or contents.video):
+    contents = engine.contents(analysed.path)
+    if not contents.picture:
         return plots.player(analysed.path)
     folder.mkdir(exist_ok=True)
     target = folder / f"annotated-{uuid.uuid4().hex}{'.jpg' if contents.photo else '.mp4'}"
@@ -173,7 +170,7 @@ def _annotated(
 
 
 def _spectra(engine: Engine, path: str, result: MonitorResult) -> str:
-    if not contents_of(path).sound:
+    if not engine.contents(path).sound:
         return ""
     axis = plots.time_axis(result.duration_s)
     mel = plots.spectrogram(engine.spectrogram(path))

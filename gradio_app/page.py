@@ -35,7 +35,7 @@ class Loader:
             return '<p class="status ready">Models ready</p>', gr.Timer(active=False)
         if self._failure:
             return f'<p class="status failed">{escape(self._failure)}</p>', gr.skip()
-        text = f"{waiting[0].blueprint.title}: {waiting[0].state}" if waiting else "Nearly done"
+        text = f"{waiting[0].spec.title}: {waiting[0].state}" if waiting else "Nearly done"
         if waiting[1:]:
             text += f", then {len(waiting) - 1} more"
         return f'<p class="status">Loading models. {text}. You can add a clip now.</p>', gr.skip()

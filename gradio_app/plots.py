@@ -1,6 +1,7 @@
 """Plots as HTML: they draw at once, follow the theme and fit a phone. All text is escaped here."""
 
 import base64
+import io
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,8 +10,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
+from PIL import Image
 
-from core.media.writing import jpeg
 from core.records import Record, clock
 
 _HEAT = np.array([(8, 10, 28), (50, 22, 105), (160, 45, 115), (245, 120, 70), (252, 245, 180)])
@@ -83,7 +84,8 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def picture(pixels: np.ndarray, description: str, style: str = "") -> str:
-    source = _data_url("image/jpeg", jpeg(pixels))
+    Image.fromarray(pixels).save(encoded := io.BytesIO(), "JPEG", quality=82)
+    source = _data_url("image/jpeg", encoded.getvalue())
     return f'<img class="{style}" src="{source}" alt="{escape(description)}">'
 
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from core import HearsightError
-from core.media.pictures import contents_of, is_photo
+from core import Engine, HearsightError
 from core.settings import Settings
 from gradio_app import plots, scene_view, widgets
 from gradio_app.widgets import AT_ONCE, PRIVATE
@@ -35,7 +34,7 @@ def build(settings: Settings, *, opened: Callable[..., Any]) -> None:
             result = engine.classify_scene(
                 *paths, recipe=recipe, progress=widgets.reporter(progress)
             )
-            sound = next((path for path in paths if contents_of(path).sound), None)
+            sound = next((path for path in paths if engine.contents(path).sound), None)
             spectrogram = plots.spectrogram(engine.spectrogram(sound)) if sound else ""
         except HearsightError as error:
             return widgets.failure(error)
@@ -82,7 +81,10 @@ def build(settings: Settings, *, opened: Callable[..., Any]) -> None:
 
 def _with_photo(recorded: str | None, paths: list[str]) -> list[str]:
     """A recorded sound joins the photo on screen, if there is one."""
-    photos = [path for path in paths if is_photo(path)]
+    try:
+        photos = [path for path in paths if Engine.contents(path).photo]
+    except HearsightError:  # The file on screen is unusable, so the recording replaces it.
+        photos = []
     return [*photos[:1], recorded] if recorded else paths
 
 

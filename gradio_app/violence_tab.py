@@ -8,7 +8,6 @@ import gradio as gr
 from core import HearsightError
 from core.settings import Settings
 from core.violence.result import ViolenceResult
-from core.violence.verdict import with_threshold
 from gradio_app import plots, violence_view, widgets
 from gradio_app.widgets import AT_ONCE, PRIVATE
 
@@ -36,7 +35,7 @@ class _Analysed:
 def _show(analysed: _Analysed | None, threshold: float) -> Any:
     if analysed is None:
         return gr.skip()
-    result = with_threshold(analysed.result, threshold)
+    result = analysed.result.with_threshold(threshold)
     return violence_view.render(result, analysed.path, analysed.spectrogram)
 
 

@@ -55,9 +55,7 @@ def _banner(result: ViolenceResult) -> str:
     if result.violent:
         return plots.banner("alarm", "Violent", result.reason, figure)
     if not result.complete:
-        return plots.banner("unsure", "Not analysed to the end", result.reason)
-    if all(window.sound is None for window in result.windows):
-        return plots.banner("unsure", "Silent", result.reason)
+        return plots.banner("unsure", "Could not be cleared", result.reason)
     doubtful = any(window.flagged for window in result.windows)
     return plots.banner("unsure" if doubtful else "clear", "Not violent", result.reason, figure)
 

@@ -13,7 +13,6 @@ from time import monotonic, sleep
 from filelock import FileLock, Timeout
 
 from core import Engine
-from core.events.notifier import Notifier
 
 GRACE_S = 60  # Long enough to reload the page.
 _PREFIX = "hearsight-app-"
@@ -35,7 +34,7 @@ class Visit:
 class Visits:
     def __init__(self, engine: Engine, cache: Path, *, shared: bool) -> None:
         self.engine = engine
-        self.notifier = Notifier(engine.settings)
+        _ = engine.notifier  # A mistyped address is refused at the start.
         self.shared = shared
         self.examples = cache / "examples"
         self._cache = cache

@@ -11,7 +11,7 @@ from typing import Any
 import gradio as gr
 
 from core import HearsightError
-from core.media.container import Progress
+from core.engine import Progress
 from core.records import clock
 from gradio_app import plots
 

@@ -15,8 +15,7 @@ from PIL import Image, ImageOps
 from scipy import signal
 from skimage import data
 
-from core.media.pictures import Frame
-from core.media.sound import RATE
+from core.media.stream import RATE, Frame
 from core.media.writing import write_sound, write_video
 from core.training.synthesis import speak
 

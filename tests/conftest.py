@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -48,3 +49,12 @@ def data():
     if not DATA.is_dir():
         pytest.skip("needs the labelled data in ../shared/data")
     return DATA
+
+
+@pytest.fixture
+def signal_handlers():
+    """Puts back those that `hearsight watch` replaces."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import signal
 
 from core.media.pictures import VideoTrack
-from core.media.sound import RATE
+from core.media.stream import RATE
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"

@@ -111,8 +111,8 @@ class Camera(_Server):
 class Hub(_Server):
     """Serves `content` as every file of every model. While it `stalls`, only half arrives."""
 
-    def __init__(self, content):
-        self.content, self.downloads, self.stalls = content, 0, False
+    def __init__(self, content, xet_hash=None):
+        self.content, self.xet_hash, self.downloads, self.stalls = content, xet_hash, 0, False
         super().__init__()
 
     def answer(self, request):
@@ -120,6 +120,9 @@ class Hub(_Server):
         request.send_header("X-Repo-Commit", "0" * 40)
         request.send_header("ETag", hashlib.sha256(self.content).hexdigest())
         request.send_header("Content-Length", len(self.content))
+        if self.xet_hash:
+            request.send_header("X-Xet-Hash", self.xet_hash)
+            request.send_header("X-Xet-Refresh-Route", f"http://{self.place}/token")
         request.end_headers()
         if request.command == "GET" and request.path.endswith("/weights"):
             stalls, half = self.stalls, len(self.content) // 2

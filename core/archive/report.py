@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from core.archive.job import Row
+from core.archive.jobs import Row
 from core.records import clock, in_words, spreadsheet
 
 _URGENCY = ("critical", "warning", "review", "unreadable", "incomplete", "clear")
@@ -44,17 +44,21 @@ def summed_up(row: Row, folder: Path) -> Line:
     head = row["file"], str(name), row["analysis"]
     if "error" in row:
         return Line(*head, "unreadable", "not analysed", None, row["error"])
+    notices = " ".join(row["notices"])
+    calm = "clear" if row.get("complete", True) else "incomplete"  # Older scene rows lack it.
     if row["analysis"] == "scene":
         verdict, score = (
             in_words(row["label"] or "not sure"),
             row["probabilities"].get(row["label"]),
         )
-        return Line(*head, "clear", verdict, score, row["reason"], " ".join(row["notices"]))
+        return Line(*head, calm, verdict, score, row["reason"], notices)
     if row["analysis"] == "violence":
         flagged = [clock(window["start_s"]) for window in row["windows"] if window["flagged"]]
-        urgency = "review" if flagged else "clear" if row["complete"] else "incomplete"
-        urgency, verdict = ("critical", "violent") if row["violent"] else (urgency, "not violent")
-        details = " ".join([f"Flagged at {', '.join(flagged)}."] * bool(flagged) + row["notices"])
+        urgency = "critical" if row["violent"] else "review" if flagged else calm
+        verdict = (
+            "violent" if row["violent"] else "not violent" if row["complete"] else "not cleared"
+        )
+        details = f"Flagged at {', '.join(flagged)}. {notices}".strip() if flagged else notices
         return Line(
             *head, urgency, verdict, row["probability"], row["reason"], details, row["transcript"]
         )
@@ -70,7 +74,7 @@ def write_reports(lines: Sequence[Line], out: Path, title: str, missing: int) ->
     (out / "results.csv").write_bytes(spreadsheet([_COLUMNS, *cells]))
     counts = Counter(line.urgency for line in lines)
     summary = [f"{counts[urgency]} {urgency}" for urgency in _URGENCY if counts[urgency]]
-    summary += [f"{missing} not scanned yet"] * bool(missing)
+    summary += [f"{missing} not scanned yet"] if missing else []
     page = (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'
@@ -89,5 +93,5 @@ def _row(line: Line) -> str:
         f'<tr><td><b class="{line.urgency}">{line.urgency}</b>'
         f'<td><a href="{escape(Path(line.path).as_uri())}">{escape(line.file)}</a>'
         f"<td>{line.analysis}<td>{escape(line.verdict)}<td>{score}<td>{escape(line.reason)}"
-        f"<small>{escape(line.details)}</small>{said * bool(line.transcript)}</tr>"
+        f"<small>{escape(line.details)}</small>{said if line.transcript else ''}</tr>"
     )

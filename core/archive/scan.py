@@ -8,9 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from core import __version__
-from core.archive.cluster import deciding, on_cluster
-from core.archive.job import ANALYSES, Job, Row
-from core.archive.journal import Journal
+from core.archive.jobs import ANALYSES, Job, Journal, Row, deciding, on_cluster
 from core.archive.report import Line, summed_up, write_reports
 from core.engine import Engine
 from core.errors import HearsightError, InputError
@@ -79,11 +77,14 @@ def _files(folder: Path, out: Path) -> Iterator[Path]:
 def _jobs(
     engine: Engine, files: Iterable[Path], analyses: Sequence[str], options: dict[str, Any]
 ) -> Iterator[Job]:
-    brief = engine.brief(**options)
+    chosen = engine.monitor_options(**options)
     shared = __version__, deciding(engine.settings), engine.settings.checkpoints
-    own = {"monitor": (brief.mode, brief.profile, brief.zones.all), "scene": engine.taught_scenes()}
+    own = {
+        "monitor": (chosen.mode, chosen.profile, chosen.zones.all),
+        "scene": engine.taught_scenes(),
+    }
     for file in files:
         state = (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
         for analysis in dict.fromkeys(analyses):
             stamp = hashlib.sha256(repr((state, shared, own.get(analysis))).encode()).hexdigest()
-            yield Job(file, analysis, stamp[:16], options | {"normal": brief.profile})
+            yield Job(file, analysis, stamp[:16], options | {"normal": chosen.profile})

@@ -1,8 +1,12 @@
-"""The three questions, asked of files."""
+"""The three questions, asked of files, folders and cameras."""
 
+import json
+import signal
+import threading
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,9 +23,10 @@ from core.commands.common import (
     group,
     say,
 )
-from core.errors import HearsightError
+from core.errors import HearsightError, InputError
 
 if TYPE_CHECKING:
+    from core.events.event import Event
     from core.monitor.result import MonitorResult
 
 app = group()
@@ -61,20 +66,22 @@ def scene(
     as_json: Json = False,
 ) -> None:
     """Say where each file was recorded. Exactly one photo and one sound are judged together."""
-    from core.media.pictures import is_photo_and_sound
-
     engine = core.Engine()
-    if is_photo_and_sound(files):
-        each(
-            files[:1],
-            lambda _: engine.classify_scene(*files, recipe=recipe),
-            summaries.scene,
-            as_json,
-        )
-    else:
-        each(
-            files, lambda file: engine.classify_scene(file, recipe=recipe), summaries.scene, as_json
-        )
+    together = _is_photo_and_sound(engine, files)
+    each(
+        files[:1] if together else files,
+        lambda file: engine.classify_scene(*(files if together else [file]), recipe=recipe),
+        summaries.scene,
+        as_json,
+    )
+
+
+def _is_photo_and_sound(engine: "core.Engine", files: list[Path]) -> bool:
+    try:
+        found = [engine.contents(file) for file in files] if len(files) == 2 else []
+    except InputError:
+        return False
+    return any(one.photo for one in found) and any(not one.picture for one in found)
 
 
 @app.command()
@@ -95,15 +102,15 @@ def monitor(
     as_json: Json = False,
 ) -> None:
     """Say what is wrong in videos, sounds or photos of a room or a workshop."""
-    from core.media.pictures import is_photo
     from core.monitor.result import Overlays
 
     engine, unstored = core.Engine(), []
     overlays = Overlays(**{kind.name: kind in draw for kind in Overlay}) if draw else None
-    normal = engine.brief(mode=mode, normal=profile, zones=zones or (), preset=preset).profile
+    options: dict[str, Any] = {"mode": mode, "zones": zones or (), "preset": preset}
+    normal = engine.monitor_options(normal=profile, **options).profile
 
     def analyse(file: Path) -> "MonitorResult":
-        result = engine.monitor(file, mode=mode, normal=normal, zones=zones or (), preset=preset)
+        result = engine.monitor(file, normal=normal, **options)
         try:
             if store:
                 engine.keep(file, result)
@@ -111,7 +118,8 @@ def monitor(
             unstored.append(file)
             typer.echo(f"The events of {file.name} were not stored. {error}", err=True)
         if annotate and any(moment.seen for moment in result.timeline):
-            target = annotate / f"{file.name}.annotated.{'jpg' if is_photo(file) else 'mp4'}"
+            ending = "jpg" if engine.contents(file).photo else "mp4"
+            target = annotate / f"{file.name}.annotated.{ending}"
             engine.render(file, result, target, overlays=overlays)
         return result
 
@@ -159,3 +167,70 @@ def scan(
     )
     for text in summaries.scan(lines, out, as_json):
         say(text)
+
+
+@app.command()
+def watch(
+    addresses: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="An RTSP or HTTP address, a device, or a file to play at its real pace.",
+            show_default=False,
+        ),
+    ] = None,
+    sources: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="A TOML file of sources.  [default: the settings]"
+        ),
+    ] = None,
+    mode: Mode = "room",
+    profile: ProfileName = None,
+    zones: ZoneTexts = None,
+    preset: PresetName = None,
+    notify: Annotated[
+        list[str] | None, typer.Option(help="An Apprise address; repeatable.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Follow cameras unattended: print, store and send each event as it begins."""
+    from core.engine import Source, read_sources
+    from core.settings import FILE, Settings
+
+    engine = core.Engine(Settings(**{"notify": notify} if notify else {}))
+    options: dict[str, Any] = {"mode": mode, "profile": profile, "zones": tuple(zones or ())}
+    chosen, usual = (
+        [Source(each, **options) for each in addresses or ()],
+        engine.settings.home / FILE,
+    )
+    if sources or (not chosen and usual.is_file()):
+        chosen += read_sources(sources or usual)
+    if not chosen:
+        raise InputError("Give at least one source, as in: hearsight watch rtsp://camera/stream")
+    printing = threading.Lock()
+
+    def announce(source: str, event: "Event") -> None:
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        row = {"source": source, "time": time, **event.to_dict()}
+        with printing:
+            say(json.dumps(row) if as_json else f"{time} {source}: {summaries.event(event)}")
+
+    cameras = engine.watch(chosen, announce, preset)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: cameras.stop.set())
+    try:
+        typer.echo(f"Watching. {engine.events.retention}", err=True)
+    except HearsightError as error:  # Alerts matter more than their record.
+        typer.echo(f"Watching. {error}", err=True)
+    try:
+        cameras.run()
+    finally:
+        engine.notifier.close()
+
+
+@app.command()
+def test_alert() -> None:
+    """Send a test to every address in HEARSIGHT_NOTIFY."""
+    core.Engine().send_test_alert()
+    say("Sent.")

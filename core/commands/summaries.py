@@ -10,8 +10,7 @@ from core.records import clock, in_words
 
 if TYPE_CHECKING:
     from core.archive.report import Line
-    from core.events.event import Event
-    from core.events.store import StoredEvent
+    from core.events.event import Event, StoredEvent
     from core.monitor.result import MonitorResult
     from core.scene.result import SceneResult
     from core.violence.result import ViolenceResult

@@ -61,20 +61,18 @@ def evaluate_violence(
 @train.command("scene")
 def train_scene(data: Data, out: Out = None, recipes: Recipes = None) -> None:
     """Fit the picture branch, the sound branch and their fusion."""
-    from core.scene.recipes import RECIPES
     from core.training.scene.train import train
 
     with _training(out) as (settings, folder):
-        train(settings, data, folder, recipes or RECIPES)
+        train(settings, data, folder, recipes or core.Engine.recipes)
 
 
 @evaluate.command("scene")
 def evaluate_scene(data: Data, recipes: Recipes = None, as_json: Json = False) -> None:
     """Show each recipe and branch, the confusions, and the fusion against other classifiers."""
-    from core.scene.recipes import RECIPES
     from core.training.scene.evaluate import evaluate
 
-    _print(evaluate(core.Engine(), data, recipes or RECIPES), as_json)
+    _print(evaluate(core.Engine(), data, recipes or core.Engine.recipes), as_json)
 
 
 @train.command("monitor")

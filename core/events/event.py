@@ -1,6 +1,7 @@
 """What the monitor reports."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from core.records import Box, Record
 
@@ -36,9 +37,31 @@ class Event(Record):
     peak_s: float = 0
     box: Box | None = None  # Where it was seen.
     cause: Cause | None = None
+    subject: str | None = None  # Tells apart simultaneous events with one label.
     number: int = field(default=0, repr=False)  # The same in each report on one event.
     ongoing: bool = field(default=False, repr=False)
 
     @property
     def is_alert(self) -> bool:
         return self.severity != "info"
+
+
+TEST = Event("test_alert", "critical", 0, 0, 1, "This is only a test.", ongoing=True)
+
+
+@dataclass(frozen=True)
+class StoredEvent(Record):
+    id: int
+    time: str  # In UTC: when a live event began, or a file was analysed.
+    source: str
+    label: str
+    severity: str
+    start_s: float
+    end_s: float
+    score: float
+    reason: str
+    details: dict[str, Any]  # The event's `shares`, `cause` and `box`.
+    mark: str
+    keep: bool
+    picture: str | None  # Paths, where there is evidence.
+    clip: str | None

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from core.errors import InputError
-from core.events.event import Event, at_least
+from core.events.event import TEST, Event, at_least
 from core.media.writing import jpeg
 from core.records import in_words
 from core.settings import Settings
 
 log = logging.getLogger(__name__)
 RETRY_AFTER_S = (1, 3, 10, 30, 60, 120)
-TEST = Event("test_alert", "critical", 0, 0, 1, "This is only a test.", ongoing=True)
 _WAITING = 100
 _TYPES = {"info": "info", "warning": "warning", "critical": "failure"}
 

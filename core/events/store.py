@@ -6,14 +6,14 @@ import sqlite3
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from core.errors import HearsightError, InputError
-from core.events.event import SEVERITIES, Event
-from core.records import Record, spreadsheet
+from core.events.event import SEVERITIES, Event, StoredEvent
+from core.records import spreadsheet
 from core.settings import Settings
 
 FORMAT = 1
@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS retention (name TEXT PRIMARY KEY, value REAL NOT NULL
 """
 _RANK = " ".join(f"WHEN '{name}' THEN {rank}" for rank, name in enumerate(SEVERITIES))
 _RANK = f"CASE severity {_RANK} END"
-ORDERS = {
+_ORDERS = {
     "newest": "time DESC, id DESC",
     "oldest": "time, id",
     "severity": f"{_RANK} DESC, score DESC",
@@ -40,29 +40,12 @@ ORDERS = {
 _SUFFIXES = {"picture": ".jpg", "clip": ".mp4"}
 
 
-@dataclass(frozen=True)
-class StoredEvent(Record):
-    id: int
-    time: str  # In UTC: when a live event began, or a file was analysed.
-    source: str
-    label: str
-    severity: str
-    start_s: float
-    end_s: float
-    score: float
-    reason: str
-    details: dict[str, Any]  # The event's `shares`, `cause` and `box`.
-    mark: str
-    keep: bool
-    picture: str | None  # Paths, where there is evidence.
-    clip: str | None
-
-
 class EventStore:
     """Any number of threads and processes may share a folder. Nothing is created until needed."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder = folder
+        self.orders = list(_ORDERS)
         self._file = folder / "events.sqlite"
         self._settings = settings
 
@@ -100,12 +83,12 @@ class EventStore:
         changing = ("severity", "start_s", "end_s", "score", "reason", "details")
         columns = (*changing, "time", "source", "label", "key", "stem")
         with self._database() as database:
-            (row,) = database.execute(
+            database.execute(
                 f"INSERT INTO events ({', '.join(columns)}) VALUES (:{', :'.join(columns)}) "
-                f"ON CONFLICT (key) DO UPDATE SET {', '.join(f'{c} = :{c}' for c in changing)} "
-                "RETURNING *",
+                f"ON CONFLICT (key) DO UPDATE SET {', '.join(f'{c} = :{c}' for c in changing)}",
                 values,
             )
+            (row,) = database.execute("SELECT * FROM events WHERE key = ?", (key,))
         return self._stored(row)
 
     def attach(self, number: int, kind: str, write: Callable[[Path], object]) -> StoredEvent:
@@ -140,7 +123,7 @@ class EventStore:
     ) -> list[StoredEvent]:
         """Events from `severity` up, whose label, source or reason holds `text`."""
         _check("severity", severity, SEVERITIES)
-        _check("order", order, list(ORDERS))
+        _check("order", order, self.orders)
         if not self._file.exists():
             return []
         with self._database() as database:
@@ -148,10 +131,21 @@ class EventStore:
             rows = database.execute(
                 f"SELECT * FROM events WHERE {_RANK} >= ? AND mark = coalesce(?, mark) "
                 "AND instr(fold(label || ' ' || source || ' ' || reason), fold(?)) "
-                f"ORDER BY {ORDERS[order]} LIMIT ?",
+                f"ORDER BY {_ORDERS[order]} LIMIT ?",
                 (SEVERITIES.index(severity), mark, text.strip(), limit),
             ).fetchall()
         return list(map(self._stored, rows))
+
+    def export(self, kind: str, **query: Any) -> bytes:
+        """What `find` finds, as `csv` or `json`. Evidence goes by its place within the folder."""
+        _check("format", kind, ("csv", "json"))
+        rows = [event.to_dict() for event in self.find(**query)]
+        for row in rows:
+            row |= {name: row[name] and "/".join(Path(row[name]).parts[-3:]) for name in _SUFFIXES}
+        if kind == "json":
+            return json.dumps(rows, indent=2).encode()
+        cells = [(row | {"details": json.dumps(row["details"])}).values() for row in rows]
+        return spreadsheet([[each.name for each in fields(StoredEvent)], *cells])
 
     def mark(
         self, number: int, *, mark: str | None = None, keep: bool | None = None
@@ -171,12 +165,14 @@ class EventStore:
         days, gb = self._limits()
         oldest = _stamp(datetime.now(UTC) - timedelta(days=min(days, 36_500)))
         with self._database() as database:
+            database.execute("BEGIN IMMEDIATE")  # Nobody may mark one to keep in the meantime.
             rows = database.execute(
-                "DELETE FROM events WHERE id IN (SELECT id FROM (SELECT id, time, bytes, "
+                "SELECT id, stem FROM (SELECT id, stem, time, bytes, "
                 "sum(bytes) OVER (ORDER BY id DESC) AS held FROM events WHERE NOT keep) "
-                "WHERE time < ? OR (held > ? AND held > bytes)) RETURNING stem",
+                "WHERE time < ? OR (held > ? AND held > bytes)",
                 (oldest, gb * 1e9),
             ).fetchall()
+            database.executemany("DELETE FROM events WHERE id = ?", [(row["id"],) for row in rows])
             for stem in (self.folder / row["stem"] for row in rows):
                 for file in stem.parent.glob(f"{stem.name}.*"):  # With any draft that a crash left.
                     file.unlink(missing_ok=True)
@@ -223,18 +219,6 @@ class EventStore:
                 f"The event log cannot be used ({getattr(error, 'strerror', None) or error}). "
                 f"Check that {self.folder} is writable and has free space."
             ) from error
-
-
-def exported(events: Sequence[StoredEvent], kind: str) -> bytes:
-    """As `csv` or `json`. Evidence goes by its place within the log's folder."""
-    _check("format", kind, ("csv", "json"))
-    rows = [event.to_dict() for event in events]
-    for row in rows:
-        row |= {name: row[name] and "/".join(Path(row[name]).parts[-3:]) for name in _SUFFIXES}
-    if kind == "json":
-        return json.dumps(rows, indent=2).encode()
-    cells = [(row | {"details": json.dumps(row["details"])}).values() for row in rows]
-    return spreadsheet([[each.name for each in fields(StoredEvent)], *cells])
 
 
 def _stamp(at: datetime) -> str:

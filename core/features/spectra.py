@@ -4,16 +4,19 @@ The values equal librosa's, which the tests check; librosa itself compiles for m
 its first call.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 from scipy import fft
 
-from core.media.sound import RATE
+from core.media.stream import RATE
 
 SILENT_PEAK = 1e-4  # About three steps of 16-bit sound.
 _MAX_GAIN = 300.0
+_BANDS = 64
+_HOP = 160
 
 
 def is_silent(samples: np.ndarray) -> bool:
@@ -97,6 +100,14 @@ def loudness_db(samples: np.ndarray) -> float:
     return float(10 * np.log10(samples.var() + 1e-10))
 
 
+def loud_span_s(samples: np.ndarray, span_s: tuple[float, float]) -> tuple[float, float]:
+    """The span, less any start and end that are over 15 dB under its loudest quarter second."""
+    part = samples[int(span_s[0] * RATE) : int(span_s[1] * RATE)]
+    power = np.pad(part, (0, -len(part) % (RATE // 4))).reshape(-1, RATE // 4).var(axis=1)
+    loud = np.flatnonzero(power >= power.max() / 32)
+    return span_s[0] + float(loud[0]) / 4, span_s[0] + float(loud[-1] + 1) / 4
+
+
 def scalogram(samples: np.ndarray, *, scales: int, hop: int) -> np.ndarray:
     """Peak power per hop under Morlet wavelets from 50 Hz to 8 kHz, evenly spaced in octaves."""
     size = 1 << len(samples).bit_length()
@@ -138,3 +149,47 @@ def _chroma_filters(bins: int) -> np.ndarray:
     bells = np.exp(-2 * (distance / widths) ** 2)
     bells /= np.linalg.norm(bells, axis=1, keepdims=True)
     return (bells * np.exp(-((semitones / 12 - 5) ** 2) / 8)).astype(np.float32)
+
+
+def mel_overview(chunks: Iterable[np.ndarray], *, columns: int = 1000) -> np.ndarray:
+    """A picture's worth of spectrum for any length: (at most 2 * columns, bands), in dB."""
+
+    def mel(samples: np.ndarray) -> np.ndarray:
+        return mel_spectrogram(
+            power_spectrogram(samples, size=4 * _HOP, hop=_HOP)[:-1], bands=_BANDS
+        )
+
+    return _condense(_seamless(chunks, mel, margin=2), columns)
+
+
+def scalogram_overview(chunks: Iterable[np.ndarray], *, columns: int = 1000) -> np.ndarray:
+    blocks = _seamless(
+        chunks, lambda samples: scalogram(samples, scales=_BANDS // 2, hop=_HOP), margin=5
+    )
+    return _condense(blocks, columns)
+
+
+def _seamless(
+    chunks: Iterable[np.ndarray], transform: Callable[[np.ndarray], np.ndarray], margin: int
+) -> Iterator[np.ndarray]:
+    """Transform chunk by chunk. The `margin` rows at each edge are redone with the next chunk."""
+    held = np.zeros(margin * _HOP, np.float32)
+    for chunk in chunks:
+        held = np.concatenate([held, chunk])
+        if len(rows := transform(held)[margin:-margin]):
+            held = held[len(rows) * _HOP :]
+            yield rows
+
+
+def _condense(blocks: Iterable[np.ndarray], columns: int) -> np.ndarray:
+    """Each column keeps its loudest moment, so that no bang is lost."""
+    done, stride, seen = None, 1, 0
+    for block in blocks:
+        if done is None:
+            done = np.zeros((2 * columns, block.shape[1]), np.float32)
+        while seen + len(block) > len(done) * stride:
+            halved = done.reshape(columns, 2, -1).max(axis=1)
+            done, stride = np.vstack([halved, np.zeros_like(halved)]), 2 * stride
+        np.maximum.at(done, np.arange(seen, seen + len(block)) // stride, block)
+        seen += len(block)
+    return decibels(np.zeros((1, 1)) if done is None else done[: -(-seen // stride)], range_db=70)

@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 
 from core.errors import InputError
-from core.records import clock
+from core.media.stream import Gap
 
 # Called with the seconds read so far, and the length if the file states it.
 Progress = Callable[[float, float | None], object]
@@ -23,6 +23,8 @@ _STATE_LENGTH = (*_INDEXED, "flac", "mp3")  # For the others, FFmpeg only guesse
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": "140000000"}
 _SEEK_S = 10
 _SLACK_S = 1.0
+_JITTER_S = 0.25
+_RESTART_S, _RESET_S = 0.5, 3600  # A step back, or forward, from which the clock was set anew.
 _UNKNOWN_SIZE = 0x7FFF0000  # Recorders that write to a pipe state this much or more.
 
 
@@ -61,65 +63,122 @@ def damaged(path: Path) -> InputError:
     )
 
 
+def picture_streams(container: InputContainer) -> list[av.VideoStream]:
+    """Cover art is no video, nor is a text file that FFmpeg offers to draw."""
+    streams = () if container.format.name == "tty" else container.streams.video
+    return [each for each in streams if not each.disposition & av.stream.Disposition.attached_pic]
+
+
 def picture_stream(container: InputContainer) -> av.VideoStream | None:
-    """The video, if any. Cover art is none, nor is a text file that FFmpeg offers to draw."""
-    for stream in container.streams.video:
-        cover = stream.disposition & av.stream.Disposition.attached_pic
-        if stream.codec_context and stream.width and not cover and container.format.name != "tty":
-            return stream
-    return None
+    """The first video that has a decoder and a size."""
+    return next((s for s in picture_streams(container) if s.codec_context and s.width), None)
+
+
+def may_jump(container: InputContainer) -> bool:
+    """In a broadcast format such as MPEG-TS, a step in the timestamps is a break in recording."""
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+
+
+class Clock:
+    """Puts a file's packets on one timeline, though recordings were joined or a clock was set.
+
+    The first stream to jump goes on from the end of what came before. The others then take the
+    same offset, so picture and sound stay together.
+    """
+
+    def __init__(self, container: InputContainer) -> None:
+        self.end_s = 0.0  # Of every packet so far.
+        self._longest_step_s = _RESET_S if may_jump(container) else math.inf
+        self._offset_s = -(container.start_time or 0) / av.time_base
+        self._streams: dict[int, tuple[float, float]] = {}  # Each one's offset and last time.
+
+    def place(self, packet: av.Packet) -> None:
+        """Rewrite its timestamps. A decoder holds frames back, so later would be too late."""
+        stream, dts, pts = packet.stream, packet.dts, packet.pts
+        if stream.type not in ("video", "audio") or not stream.time_base:
+            return
+        unit_s = float(stream.time_base)
+        offset_s, last_s = self._streams.get(stream.index, (self._offset_s, None))
+        if dts is not None:
+            if last_s is not None and self._jumps(last_s, dts * unit_s + offset_s):
+                if self._jumps(last_s, dts * unit_s + self._offset_s):
+                    self._offset_s = self.end_s - dts * unit_s
+                offset_s = self._offset_s
+            self._streams[stream.index] = offset_s, dts * unit_s + offset_s
+        shift = round(offset_s / unit_s)
+        packet.dts, packet.pts = (None if each is None else each + shift for each in (dts, pts))
+        if (stamp := dts if pts is None else pts) is not None:
+            self.end_s = max(self.end_s, (stamp + shift + (packet.duration or 0)) * unit_s)
+
+    def _jumps(self, last_s: float, time_s: float) -> bool:
+        return not -_RESTART_S < time_s - last_s < self._longest_step_s
 
 
 class Track:
     """One stream of a file, read from start to end, or over a span."""
 
-    def __init__(self, path: str | PathLike[str], span_s: Span = WHOLE) -> None:
+    sense: str
+
+    def __init__(self, path: str | PathLike[str], span_s: Span = WHOLE, number: int = 0) -> None:
         self.path = Path(path)
-        self.stated_duration_s: float | None = None  # Recordings made by a browser state none.
-        self.position_s = 0.0
-        self.notices: list[str] = []  # Each says that a part could not be read.
-        self._span_s = span_s
+        self.position_s = span_s[0]  # The end of what has been decoded.
+        self.has_frames = False
+        self._span_s, self._number = span_s, number
+        self._is_damaged = False  # Since the last good frame.
+        self._end: tuple[float, str] = 0.0, "missing"  # Of the recording, and why nothing follows.
 
     def _decoded(
-        self, container: InputContainer, stream: av.stream.Stream
-    ) -> Iterator[tuple[float | None, Any]]:
-        """Every frame that can be decoded, with its time in a player. Damage becomes a notice."""
-        self.stated_duration_s = container.duration / av.time_base if container.duration else None
-        start_s = (container.start_time or 0) / av.time_base
+        self, container: InputContainer, stream: av.stream.Stream, *, hold_s: float = 0
+    ) -> Iterator[Gap | tuple[float, Any]]:
+        """Each frame with its time, and the gaps. `hold_s` may pass after a frame without one."""
         if self._span_s[0] > _SEEK_S and container.format.name in _INDEXED:
-            container.seek(round((start_s + self._span_s[0] - 1) * av.time_base))
-        read_s = 0.0  # Of any stream: one track may well end before another.
+            container.seek((container.start_time or 0) + round(self._span_s[0] - 1) * av.time_base)
+        clock = Clock(container)
+        for frame in self._frames(container, stream, clock):
+            time_s = self.position_s if frame.time is None else max(0, frame.time)
+            if time_s >= self._span_s[1]:
+                return
+            if time_s < self._span_s[0] - 1e-3:
+                continue
+            due_s = self.position_s + (hold_s if self.has_frames else 0)
+            if self._is_damaged:
+                yield self._gap(self.position_s, time_s, "damaged")
+            elif time_s > due_s + _JITTER_S:
+                yield self._gap(due_s, time_s, "missing")
+            self.has_frames, self._is_damaged = True, False
+            yield time_s, frame
+        stated_s = (container.duration or 0) / av.time_base
+        is_cut_off = self._is_cut_off(container, clock.end_s, stated_s)
+        self._end = (stated_s, "cut_off") if is_cut_off else (clock.end_s, "missing")
+
+    def _frames(
+        self, container: InputContainer, stream: av.stream.Stream, clock: Clock
+    ) -> Iterator[Any]:
         try:
             for packet in container.demux():
-                if packet.pts is not None or packet.dts is not None:
-                    end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-                    read_s = max(read_s, float(end * packet.stream.time_base) - start_s)  # type: ignore[operator]
-                if packet.stream.index != stream.index:
-                    continue
+                clock.place(packet)
                 try:
-                    frames: list[Any] = packet.decode()
+                    yield from packet.decode() if packet.stream.index == stream.index else ()
                 except av.FFmpegError:
-                    self._report_damage(stream)
-                    continue
-                for frame in frames:
-                    yield None if frame.time is None else frame.time - start_s, frame
+                    self._is_damaged = True
         except av.FFmpegError:
-            self._report_damage(stream)
-        if self._is_cut_off(container, read_s):
-            self.notices = [
-                f"The recording is cut off at {clock(read_s)}, and was analysed that far."
-            ]
+            self._is_damaged = True
 
-    def _is_cut_off(self, container: InputContainer, read_s: float) -> bool:
+    def _last_gap(self) -> Gap:
+        """From the track's end to the recording's. Usually it has no length."""
+        end_s, cause = self._end
+        if self._is_damaged and cause != "cut_off":
+            cause = "damaged" if self.has_frames else "undecodable"
+        return self._gap(self.position_s, end_s, cause)
+
+    def _gap(self, start_s: float, end_s: float, cause: str) -> Gap:
+        self.position_s = max(start_s, end_s)
+        return Gap(self.sense, start_s, self.position_s, cause, self._number)
+
+    def _is_cut_off(self, container: InputContainer, read_s: float, stated_s: float) -> bool:
         name = container.format.name
         if name in ("wav", "avi"):  # For these, FFmpeg states the length that it finds.
             with self.path.open("rb") as file:
                 stated = int.from_bytes(file.read(8)[4:], "little")
             return self.path.stat().st_size + 1000 < stated < _UNKNOWN_SIZE
-        return name in _STATE_LENGTH and read_s < (self.stated_duration_s or 0) - _SLACK_S
-
-    def _report_damage(self, stream: av.stream.Stream) -> None:
-        self.notices = self.notices or [
-            f"The {stream.type} is damaged near {clock(self.position_s)}. "
-            "Only what could be decoded was analysed."
-        ]
+        return name in _STATE_LENGTH and read_s < stated_s - _SLACK_S

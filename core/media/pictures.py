@@ -1,7 +1,7 @@
 """A photo or a video as timed, upright RGB frames."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
 from fractions import Fraction
 from io import BytesIO
 from os import PathLike
@@ -14,71 +14,37 @@ from PIL import Image, ImageOps
 from pillow_heif import register_heif_opener
 
 from core.errors import InputError
-from core.media.container import WHOLE, Span, Track, damaged, open_media, picture_stream
+from core.media.container import WHOLE, Span, Track, damaged, may_jump, open_media, picture_stream
+from core.media.stream import Frame, Gap
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = 250_000_000  # Pillow's own limit is under what phones now take.
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
+_HOLD_S = 2.0  # How long a frame stands for the view once a recording breaks off.
+Photo = str | PathLike[str] | BytesIO
 
 
-@dataclass(frozen=True)
-class Frame:
-    time_s: float
-    pixels: np.ndarray  # (height, width, 3)
-
-
-@dataclass(frozen=True)
-class Contents:
-    photo: bool
-    video: bool
-    sound: bool
-
-
-def contents_of(path: str | PathLike[str]) -> Contents:
-    """What a file holds, whatever its name says."""
-    path = Path(path)
-    if is_photo(path):
-        return Contents(photo=True, video=False, sound=False)
-    with open_media(path) as container:
-        found = Contents(
-            False, picture_stream(container) is not None, bool(container.streams.audio)
-        )
-    if not (found.video or found.sound):
-        raise damaged(path)
-    return found
-
-
-def is_photo_and_sound(paths: Sequence[Path]) -> bool:
-    try:
-        kinds = set(map(contents_of, paths)) if len(paths) == 2 else set()
-    except InputError:
-        return False
-    return kinds == {Contents(True, False, False), Contents(False, False, True)}
-
-
-def is_photo(path: str | PathLike[str]) -> bool:
-    return photo_size(path) is not None
-
-
-def photo_size(path: str | PathLike[str] | BytesIO) -> tuple[int, int] | None:
-    """None for any other file. It reads only the header."""
+def photo_size(path: Photo) -> tuple[int, int, bool] | None:
+    """Width, height, and whether it can be decoded at a fraction of that. None for other files."""
     try:
         with Image.open(path, formats=_PHOTO_FORMATS) as image:
-            moves = image.format == "GIF" and getattr(image, "is_animated", False)
-            return None if moves else image.size
+            is_animated = image.format == "GIF" and getattr(image, "is_animated", False)
+            shrinks = image.format in ("JPEG", "MPO") and not image.info.get("progressive")
+            return None if is_animated else (*image.size, shrinks)
     except Image.DecompressionBombError as error:
-        raise InputError(
-            f"{_named(path).name} has too many pixels. Save a smaller copy."
-        ) from error
+        name = _named(path).name
+        raise InputError(f"{name} has too many pixels. Save a smaller copy.") from error
     except (OSError, SyntaxError, ValueError):
         return None
 
 
-def read_photo(path: str | PathLike[str] | BytesIO, *, longest: int) -> np.ndarray:
+def read_photo(path: Photo, *, longest: int) -> np.ndarray:
     """Upright, on white where it is transparent, and at most `longest` pixels either way."""
     try:
         with Image.open(path, formats=_PHOTO_FORMATS) as stored:
             stored.draft("RGB", (longest, longest))
+            # Each later step makes a copy, so a huge picture is thinned out first.
+            stored.thumbnail((6 * longest,) * 2, Image.Resampling.NEAREST, reducing_gap=None)
             image = ImageOps.exif_transpose(stored)
     except (OSError, SyntaxError, ValueError) as error:
         raise damaged(_named(path)) from error
@@ -91,7 +57,7 @@ def read_photo(path: str | PathLike[str] | BytesIO, *, longest: int) -> np.ndarr
     return np.asarray(image)
 
 
-def _named(path: str | PathLike[str] | BytesIO) -> Path:
+def _named(path: Photo) -> Path:
     return Path("The picture" if isinstance(path, BytesIO) else path)
 
 
@@ -122,6 +88,8 @@ class Scaler:
 class VideoTrack(Track):
     """Yields the first frame of every `every_s` seconds, at most `longest` pixels either way."""
 
+    sense = "picture"
+
     def __init__(
         self, path: str | PathLike[str], *, every_s: float, longest: int, span_s: Span = WHOLE
     ) -> None:
@@ -130,21 +98,28 @@ class VideoTrack(Track):
         self._longest = longest
 
     def __iter__(self) -> Iterator[Frame]:
-        (due_s, end_s), scaler = self._span_s, Scaler(self._longest)
+        yield from (item for item in self.items() if isinstance(item, Frame))
+        if not self.has_frames and self._span_s == WHOLE:
+            raise damaged(self.path)
+
+    def items(self) -> Iterator[Frame | Gap]:
+        due_s, scaler = 0.0, Scaler(self._longest)
         with open_media(self.path) as container:
             if (stream := picture_stream(container)) is None:
                 raise damaged(self.path)
             stream.thread_type = "AUTO"
-            frame_s = 1 / float(stream.guessed_rate or 25)
+            usual_s = 1 / float(stream.guessed_rate or 25)
             if self._every_s >= 1:  # Any nearby frame will do, so skip those that none depends on.
                 stream.codec_context.skip_frame = "NONREF"
-            for time_s, frame in self._decoded(container, stream):
-                time_s = self.position_s if time_s is None else max(0, time_s)
-                if time_s > end_s:
-                    return
-                self.position_s = max(self.position_s, time_s + frame_s)
+            hold_s = max(_HOLD_S, 4 * usual_s) if may_jump(container) else math.inf
+            for item in self._decoded(container, stream, hold_s=hold_s):
+                if isinstance(item, Gap):
+                    yield item
+                    continue
+                time_s, frame = item
+                length_s = float(frame.duration * (stream.time_base or 0)) or usual_s
+                self.position_s = max(self.position_s, time_s + length_s)
                 if time_s >= due_s - 1e-3:
                     due_s = self._every_s and ((time_s + 1e-3) // self._every_s + 1) * self._every_s
                     yield Frame(time_s, scaler.pixels(frame, stream.sample_aspect_ratio))
-        if not self.position_s and self._span_s == WHOLE:
-            raise damaged(self.path)
+        yield self._last_gap()

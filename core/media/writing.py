@@ -12,8 +12,8 @@ import av
 import numpy as np
 from PIL import Image
 
-from core.media.pictures import Frame
-from core.media.sound import RATE
+from core.errors import InputError
+from core.media.stream import RATE, Frame
 
 _MILLISECOND = Fraction(1, 1000)
 
@@ -41,7 +41,8 @@ def write_sound(
 
 def write_video(target: Path, frames: Iterable[Frame], sound: Iterable[np.ndarray] | None) -> None:
     """H.264 and AAC in an MP4, which browsers play. Frames keep their own times."""
-    first = next(frames := iter(frames))
+    if (first := next(frames := iter(frames), None)) is None:
+        raise InputError("No frame of the picture can be decoded.")
     with av.open(target, "w", "mp4", {"movflags": "faststart"}) as output:
         video = output.add_stream("libx264", 30, {"preset": "veryfast", "bf": "0"})
         video.height, video.width = (max(2, size // 2 * 2) for size in first.pixels.shape[:2])

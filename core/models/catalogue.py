@@ -64,8 +64,11 @@ class HubModel:
 
 @cache
 def _is_whole(path: Path, modified_ns: int) -> bool:
-    """The hub's cache names a file after its SHA-256 or, if it is small, its Git hash."""
-    name = path.resolve().name
+    """The hub's cache names a file after its SHA-256 or, if it is small, its Git hash.
+
+    Only the first link counts. A Xet download links on to a name that is another kind of hash.
+    """
+    name = (path.readlink() if path.is_symlink() else path).name
     digests = {64: sha256, 40: lambda: sha1(b"blob %d\0" % path.stat().st_size)}
     with path.open("rb") as file:
         return len(name) not in digests or file_digest(file, digests[len(name)]).hexdigest() == name

@@ -13,6 +13,7 @@ from core.models.runtime import Network
 # DETR's output keeps places for eleven classes that COCO never labelled.
 COCO_IDS = [i for i in range(91) if i not in (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 SURE = 0.7
+_MOST_BOXES = 1000  # Before NMS, whose time grows with their square.
 
 
 @cache
@@ -62,9 +63,10 @@ def _detections(
 ) -> Detections:
     """`marks` are the detector's own threshold, and the score from which it is sure."""
     confidence = np.interp(scores.max(axis=1), [0, *marks, 1], [0, 0.5, SURE, 1])
-    kept = confidence >= least
+    usable = np.flatnonzero((confidence >= least) & np.isfinite(boxes).all(axis=1))
+    kept = np.sort(usable[np.argsort(-confidence[usable])[:_MOST_BOXES]])
     return Detections(
-        xcycwh_to_xyxy(boxes[kept]).clip(0, 1),
+        xcycwh_to_xyxy(boxes[kept].astype(np.float32)).clip(0, 1),
         confidence=confidence[kept],
         class_id=scores[kept].argmax(axis=1),
     )

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from filelock import FileLock
@@ -24,13 +24,15 @@ from core.models.catalogue import HubModel
 from core.settings import Settings
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 Forward = Callable[..., tuple[np.ndarray, ...]]
+_GRAPHS = Path(__file__).with_name("graphs")
 # Transformers patches PyTorch for the whole process while it builds a model.
 _BUILDING = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class NetworkSpec:
     """How to build one network."""
 
     title: str
@@ -42,14 +44,20 @@ class Blueprint:
 
 
 class Runtime:
-    """Hands out networks, one of each, and finds checkpoints."""
+    """Holds what all streams share, one of each: networks, and the models around them."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._networks: dict[Blueprint, Network] = {}
+        self._shared: dict[tuple[Any, ...], Any] = {}
 
-    def network(self, blueprint: Blueprint) -> "Network":
-        return self._networks.setdefault(blueprint, Network(blueprint, self))
+    def shared(self, make: Callable[..., T], *arguments: Any) -> T:
+        """`make(self, *arguments)`, made once. It must keep no state of a stream's."""
+        if (key := (make, *arguments)) not in self._shared:
+            self._shared.setdefault(key, make(self, *arguments))
+        return self._shared[key]
+
+    def network(self, spec: NetworkSpec) -> "Network":
+        return self.shared(Network, spec)
 
     def checkpoint(self, name: str) -> Path:
         """The user's own file of this name, or else the shipped one."""
@@ -71,30 +79,41 @@ class Runtime:
             return None
         import torch
 
-        if torch.cuda.is_available():
-            return "cuda"
-        return "cpu" if choice == "torch" else None
+        return "cuda" if torch.cuda.is_available() else "cpu" if choice == "torch" else None
+
+    def leave_gpu(self, error: Exception) -> None:
+        """The installed PyTorch may have no kernels for it, or it may be out of memory."""
+        log.warning("Going on with the CPU, as the GPU failed: %s", error)
+        self.torch_device = "cpu" if self.settings.runtime == "torch" else None
 
 
 class Network:
     """Arrays in, arrays out. It loads on first use and is safe to share between threads."""
 
-    def __init__(self, blueprint: Blueprint, runtime: Runtime) -> None:
-        self.blueprint = blueprint
+    def __init__(self, runtime: Runtime, spec: NetworkSpec) -> None:
+        self.spec = spec
         self._runtime = runtime
         self._forward: Forward | None = None
+        self._is_on_gpu = False
         self._activity: str | None = None
         self._lock = threading.Lock()
 
     def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
         forward = self.load()
         with self._lock:
-            return forward(*inputs)
+            try:
+                return forward(*inputs)
+            except RuntimeError as error:
+                if not self._is_on_gpu:
+                    raise
+                self._runtime.leave_gpu(error)
+                self._forward = None
+        return self(*inputs)
 
     @property
     def source(self) -> HubModel:
-        assert self.blueprint.source, "a package holds this network's weights"
-        return self.blueprint.source
+        assert self.spec.source, "a package holds this network's weights"
+        return self.spec.source
 
     @property
     def state(self) -> str:
@@ -102,7 +121,7 @@ class Network:
             return "loaded"
         if self._activity:
             return self._activity
-        if self.blueprint.source and not self.blueprint.source.is_downloaded():
+        if self.spec.source and not self.spec.source.is_downloaded():
             return "not downloaded"
         return "ready" if self._runtime.torch_device or self._file.exists() else "not converted"
 
@@ -110,47 +129,58 @@ class Network:
         with self._lock:
             if self._forward is None:
                 try:
-                    if self.blueprint.source and not self.blueprint.source.is_downloaded():
+                    if self.spec.source and not self.spec.source.is_downloaded():
                         self._announce("downloading")
-                        self.blueprint.source.folder()
-                    device = self._runtime.torch_device
-                    self._forward = self._on_torch(device) if device else self._on_openvino()
+                        self.spec.source.folder()
+                    self._forward = self._on_device()
                 except OSError as error:
                     raise ModelError(
-                        f"{self.blueprint.title} could not be prepared: {error}. "
+                        f"{self.spec.title} could not be prepared: {error}. "
                         "Set HEARSIGHT_HOME to a writable folder with 1 GB free."
                     ) from error
                 except RuntimeError as error:
                     raise ModelError(
-                        f"{self.blueprint.title} could not be converted or loaded: {error} "
+                        f"{self.spec.title} could not be converted or loaded: {error} "
                         "Check that the versions in requirements.txt are installed."
                     ) from error
                 finally:
                     self._activity = None
             return self._forward
 
+    def _on_device(self) -> Forward:
+        device = self._runtime.torch_device
+        self._is_on_gpu = device == "cuda"
+        try:
+            return self._on_torch(device) if device else self._on_openvino()
+        except RuntimeError as error:
+            if not self._is_on_gpu:
+                raise
+            self._runtime.leave_gpu(error)
+            return self._on_device()
+
     def _announce(self, activity: str) -> None:
         self._activity = activity
-        log.info("%s: %s, needed only once", self.blueprint.title, activity)
+        log.info("%s: %s, needed only once", self.spec.title, activity)
 
     @cached_property
     def _file(self) -> Path:
         """The converted network, named after everything that it was made from."""
-        blueprint = self.blueprint
-        code = resources.files("core.models.graphs") / f"{blueprint.graph.split('.')[0]}.py"
-        digest = hashlib.sha256(code.read_bytes())
-        digest.update(f"{blueprint} {metadata.version('openvino')}".encode())
-        if blueprint.checkpoint:
-            digest.update(self._runtime.checkpoint(blueprint.checkpoint).read_bytes())
-        name = f"{blueprint.graph}-{digest.hexdigest()[:12]}"
+        spec = self.spec
+        digest = hashlib.sha256()
+        for module in (spec.graph.split(".")[0], "pictures", "export"):
+            digest.update((_GRAPHS / f"{module}.py").read_bytes())
+        digest.update(f"{spec} {metadata.version('openvino')}".encode())
+        if spec.checkpoint:
+            digest.update(self._runtime.checkpoint(spec.checkpoint).read_bytes())
+        name = f"{spec.graph}-{digest.hexdigest()[:12]}"
         return self._runtime.settings.home / "models" / name / "network.xml"
 
     def _build(self) -> Any:
-        blueprint = self.blueprint
-        module, name = blueprint.graph.split(".")
-        paths = [blueprint.source.folder()] if blueprint.source else []
-        if blueprint.checkpoint:
-            paths.append(self._runtime.checkpoint(blueprint.checkpoint))
+        spec = self.spec
+        module, name = spec.graph.split(".")
+        paths = [spec.source.folder()] if spec.source else []
+        if spec.checkpoint:
+            paths.append(self._runtime.checkpoint(spec.checkpoint))
         with _BUILDING:
             graph = getattr(importlib.import_module(f"core.models.graphs.{module}"), name)
             return graph(*paths).eval().requires_grad_(False)
@@ -171,13 +201,13 @@ class Network:
         # For a program that imported NumPy first: its idle threads spin on the networks' cores.
         threadpool_limits(1, "blas")
         core = _openvino().Core()
-        native = self.blueprint.bfloat16 and _has_bfloat16()
+        native = self.spec.bfloat16 and _has_bfloat16()
         options = {
             "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
             "INFERENCE_NUM_THREADS": self._runtime.settings.threads,
             "ENABLE_CPU_PINNING": False,
         }
-        if self.blueprint.int8:  # Fused attention kernels are slow for a few tokens at a time.
+        if self.spec.int8:  # Fused attention kernels are slow for a few tokens at a time.
             options["SNIPPETS_MODE"] = "DISABLE"
         if not self._is_whole():
             self._file.parent.mkdir(parents=True, exist_ok=True)
@@ -194,7 +224,7 @@ class Network:
         openvino = _openvino()
         from core.models.graphs.export import to_openvino
 
-        model = to_openvino(self._build(), int8=self.blueprint.int8)
+        model = to_openvino(self._build(), int8=self.spec.int8)
         draft = self._file.with_stem("draft")
         try:
             openvino.save_model(model, draft)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.features.spectra import decibels, mel_spectrogram, power_spectrogram
-from core.media.sound import RATE
+from core.media.stream import RATE
 from core.models.catalogue import WHISPER
-from core.models.runtime import Blueprint, Runtime
+from core.models.runtime import NetworkSpec, Runtime
 
-SOUND_ENCODER = Blueprint("Sound encoder", "whisper.Encoder", WHISPER, bfloat16=True)
+SOUND_ENCODER = NetworkSpec("Sound encoder", "whisper.Encoder", WHISPER, bfloat16=True)
 WINDOW_S = 10.0
 BLOCK_S = 0.5
 # Whisper loops when speech runs to the edge of its input.

@@ -9,10 +9,10 @@ from scipy.special import expit
 from tokenizers import Tokenizer
 
 from core.models.catalogue import MPNET
-from core.models.runtime import Blueprint, Runtime
+from core.models.runtime import NetworkSpec, Runtime
 
 LANGUAGE = "violence/language.safetensors"
-THREAT_CLASSIFIER = Blueprint(
+THREAT_CLASSIFIER = NetworkSpec(
     "Language classifier", "language.ThreatClassifier", MPNET, LANGUAGE, int8=True
 )
 _BATCH = 16

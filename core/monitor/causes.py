@@ -1,32 +1,32 @@
 """Cross-modal fusion: what makes the sound, and whether anything moves."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import expit, softmax
 
+from core.alerts.signals import Signal
 from core.events.event import Cause
-from core.models.checkpoint import read_checkpoint
-from core.models.head import Head
+from core.models.checkpoints import Head, read_checkpoint
 from core.models.runtime import Runtime
-from core.monitor.analyser import Percept
-from core.monitor.hearing import Listening
-from core.monitor.presets import FUSION_NETWORKS
-from core.monitor.sight import Sighting
-from core.taxonomy import CAUSES
+from core.perception.presets import FUSION_NETWORKS
+from core.perception.ticks import TICK_S, PictureTick, SoundTick, Tick
 
 BURST_TICKS = 4
 SENSE_HEADS = {sense: f"monitor/fusion-{sense}.safetensors" for sense in ("picture", "sound")}
-CHOICE = "monitor/fusion-choice.safetensors"  # The tags in a token, and what won the ablation.
+TOKENS = "monitor/fusion-choice.safetensors"  # Names the tags in a token.
 TASKS = {
     "cause": ("sound", "picture", "average", "attention"),
     "moving": ("sound", "picture", "average", "light", "attention"),
 }
 _PICTURE_SIZE = 6 + 768
+_OF_OBJECTS = [1, 2]  # The places in a picture token that come from the object detector.
 
 
-def picture_token(tick: Sighting | None) -> np.ndarray:
+def picture_token(tick: PictureTick | None) -> np.ndarray:
     if tick is None:
         return np.zeros(_PICTURE_SIZE, np.float32)
     seen = tick.seen
@@ -38,7 +38,7 @@ def picture_token(tick: Sighting | None) -> np.ndarray:
     return np.hstack([plain, tick.embedding / 4]).astype(np.float32)
 
 
-def sound_token(tick: Listening | None, tags: Sequence[str]) -> np.ndarray:
+def sound_token(tick: SoundTick | None, tags: Sequence[str]) -> np.ndarray:
     if tick is None:
         return np.zeros(6 + len(tags), np.float32)
     heard = tick.heard
@@ -53,15 +53,15 @@ def summary(tokens: np.ndarray) -> np.ndarray:
     return np.concatenate([tokens.mean(axis=-2), tokens.max(axis=-2)], axis=-1)
 
 
-class CrossModal:
+class CrossModalFusion:
     """Every way to fuse a burst. It keeps nothing between calls, so streams share one."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._networks = {name: runtime.network(each) for name, each in FUSION_NETWORKS.items()}
         self._heads = {s: Head.load(runtime.checkpoint(file)) for s, file in SENSE_HEADS.items()}
-        _, notes = read_checkpoint(runtime.checkpoint(CHOICE))
+        self.causes = self._heads["sound"].labels[:-1]
+        _, notes = read_checkpoint(runtime.checkpoint(TOKENS))
         self.tags: list[str] = notes["tags"]
-        self.best: dict[str, str] = notes["best"]
 
     def predict(self, way: str, picture: np.ndarray, sound: np.ndarray) -> np.ndarray:
         """The probability of each cause, which `light` lacks, and last that of motion."""
@@ -76,40 +76,52 @@ class CrossModal:
         return np.append(softmax(logits[:-1]) if len(logits) > 1 else (), expit(logits[-1]))
 
 
-class Explainer:
+@dataclass(frozen=True)
+class Explanation:
+    cause: Cause | None = None
+    moving: float | None = None
+    # The five proposed causes by the picture alone, for a rule that needs the picture to agree.
+    seen: dict[str, float] | None = None
+
+    def signals(self, start_s: float) -> Iterator[Signal]:
+        if self.seen:
+            yield Signal("seen_cause", "picture", 1, start_s, start_s + TICK_S, context=self.seen)
+
+
+class CauseEstimator:
     """One stream. It explains the last two seconds, once a second."""
 
-    def __init__(self, fusion: CrossModal, way: str) -> None:
+    def __init__(self, fusion: CrossModalFusion, way: str) -> None:
         self._fusion = fusion
-        self._ways = {task: way if way in TASKS[task] else fusion.best[task] for task in TASKS}
-        self._burst: deque[Percept] = deque(maxlen=BURST_TICKS)
-        self._last: tuple[Cause | None, float | None] | None = None
+        self._ways = {task: way if way in TASKS[task] else "average" for task in TASKS}
+        self._burst: deque[Tick] = deque(maxlen=BURST_TICKS)
+        self._last: Explanation | None = None
 
-    def explain(self, percept: Percept) -> tuple[Cause | None, float | None]:
-        self._burst.append(percept)
-        if last := self._last:
-            self._last = None
-            return last
+    def explain(self, tick: Tick) -> Explanation:
+        self._burst.append(tick)
+        last, self._last = self._last, None
+        if last is None:
+            last = self._last = self._explained(tick)
+        return last
+
+    def _explained(self, tick: Tick) -> Explanation:
         burst = [self._burst[0]] * (BURST_TICKS - len(self._burst)) + [*self._burst]
-        picture = np.stack([picture_token(tick.sighting) for tick in burst])
-        sound = np.stack([sound_token(tick.listening, self._fusion.tags) for tick in burst])
-        ways = {self._ways["moving"]} if percept.sighting else set()
-        ways |= {"sound", self._ways["cause"]} if percept.listening else set()
-        found = {way: self._fusion.predict(way, picture, sound) for way in ways}
-        cause = moving = None
-        if percept.listening:
-            fused = found[self._ways["cause"] if picture.any() else "sound"]
-            cause = settle(found["sound"][:-1], fused[:-1])
-        if percept.sighting:
-            moving = round(float(found[self._ways["moving"]][-1]), 3)
-        self._last = cause, moving
-        return self._last
+        picture = np.stack([picture_token(each.picture) for each in burst])
+        sound = np.stack([sound_token(each.sound, self._fusion.tags) for each in burst])
+        predict = cache(lambda way: self._fusion.predict(way, picture, sound))
+        moving = round(float(predict(self._ways["moving"])[-1]), 3) if tick.picture else None
+        if not tick.sound:
+            return Explanation(moving=moving)
+        five = np.argsort(-predict("sound")[:-1])[:5]
 
+        def ranked(probabilities: np.ndarray) -> dict[str, float]:
+            order = five[np.argsort(-probabilities[five])]
+            return {self._fusion.causes[i]: round(float(probabilities[i]), 3) for i in order}
 
-def settle(heard: np.ndarray, fused: np.ndarray) -> Cause:
-    five, names = np.argsort(-heard)[:5], list(CAUSES)
-    proposed, weighed = (
-        {names[i]: round(float(each[i]), 3) for i in sorted(five, key=lambda i: -each[i])}
-        for each in (heard, fused)
-    )
-    return Cause(proposed, weighed)
+        fused = predict(self._ways["cause"] if picture.any() else "sound")
+        cause = Cause(ranked(predict("sound")), ranked(fused))
+        if not any(each.picture and not each.picture.lack for each in burst):
+            return Explanation(cause, moving)
+        picture[:, _OF_OBJECTS] = 0  # Users' detector is not ours, so it must not veto a sound.
+        seen = self._fusion.predict("picture", picture, sound)
+        return Explanation(cause, moving, ranked(seen))

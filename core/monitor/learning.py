@@ -1,92 +1,105 @@
 """Learning a profile from normal recordings."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from core.alerts.policy import MEMORY_S, AlertPolicy, is_remembered, rules_for
+from core.alerts.signals import Signal, signals_of
 from core.errors import InputError
 from core.media.container import Progress
-from core.media.replay import Replay
-from core.models.shelf import Shelf
-from core.monitor.analyser import Percept
-from core.monitor.anomaly.normal import FEWEST_TICKS, NormalPicture, NormalSound
-from core.monitor.anomaly.profile import Profile
-from core.monitor.findings import Rulebook
-from core.monitor.judge import is_beyond_normal
-from core.monitor.monitor import Brief, Monitor, perceive
-from core.monitor.result import TICK_S
+from core.media.stream import TimedBuffer
+from core.models.checkpoints import NamedStore
+from core.models.runtime import Runtime
+from core.monitor.anomaly.profile import FEWEST_TICKS, NormalPicture, NormalSound, Profile
+from core.monitor.stream import MonitorOptions
+from core.perception.perception import Perception
+from core.perception.stream import play
+from core.perception.ticks import TICK_S, Tick
 from core.records import in_words
 from core.taxonomy import MODES
+from core.violence.fusion import ViolenceScorer
 
 _MOST_TICKS = 2400
 _DETECT_S = 2.0  # It needs to know only roughly where people are.
-_NEARLY, _OFTEN = 0.4, 0.03  # A label is expected if it scores this much in this share of ticks.
+_NEARLY, _OFTEN = (
+    0.4,
+    0.03,
+)  # A label is expected if it scores this much for this share of the time.
+
+
+class _Sample:
+    """An even sample of the ticks that can be normal, and what they raise."""
+
+    def __init__(self, policy: AlertPolicy) -> None:
+        self.ticks: list[Tick] = []
+        self.counts: Counter[str] = Counter()
+        self.raised: Counter[str] = Counter()
+        self._policy, self._stride = policy, 1
+        self._signals: TimedBuffer[Signal] = TimedBuffer(MEMORY_S)
+
+    def add(self, tick: Tick) -> None:
+        signals = list(signals_of(tick))
+        decisions = self._policy.decide(signals, self._signals.between())
+        for signal in filter(is_remembered, signals):
+            self._signals.add(self.counts["all"] * TICK_S, signal)
+        alerts = [each for each in decisions if each.event.is_alert and not each.rule.unbroken]
+        if any(each.supports and each.rule.never_normal for each in alerts):
+            self.counts["refused"] += 1
+            return
+        events = [each.event for each in alerts if each.event.score >= _NEARLY]
+        self.raised.update({e.label: round((e.end_s - e.start_s) / TICK_S) for e in events})
+        if self.counts["all"] % self._stride == 0:
+            self.ticks.append(tick)
+        self.counts.update(all=1, picture=bool(tick.picture), sound=bool(tick.sound))
+        if len(self.ticks) > _MOST_TICKS:
+            self.ticks, self._stride = self.ticks[::2], self._stride * 2
 
 
 def learn(
-    monitor: Monitor, paths: Sequence[Path], brief: Brief, shelf: Shelf, progress: Progress
+    runtime: Runtime,
+    paths: Sequence[Path],
+    options: MonitorOptions,
+    store: NamedStore,
+    progress: Progress,
 ) -> Profile:
-    notices: list[str] = []
-    kept: list[Percept] = []
-    totals: Counter[str] = Counter()
-    raised: Counter[str] = Counter()
-    rulebook, stride = Rulebook(MODES, monitor.runtime.settings.violence_threshold), 1
-    for index, percept in enumerate(_percepts(monitor, paths, brief, notices, progress)):
-        alarming = [each for each in rulebook.findings(percept) if each.rule.severity != "info"]
-        if any(each.score >= 0.5 and is_beyond_normal(each, percept) for each in alarming):
-            totals["refused"] += 1
-            continue
-        raised.update({each.rule.label for each in alarming if each.score >= _NEARLY})
-        totals.update(all=1, picture=bool(percept.sighting), sound=bool(percept.listening))
-        if index % stride == 0:
-            kept.append(percept)
-        if len(kept) > _MOST_TICKS:
-            kept, stride = kept[::2], stride * 2
+    preset = replace(options.preset, detect_s=_DETECT_S, denoise=False, members=())
+    threshold, score = runtime.settings.violence_threshold, runtime.shared(ViolenceScorer).score
+    sample, notices = _Sample(AlertPolicy(rules_for(MODES, threshold))), []
+    for path in paths:
+        recording = preset.recording(path)
+        stream = Perception(runtime, preset, options.zones, recording.contents, sample.add, score)
+        notices += [f"{path.name}: {text}" for text in play([recording], stream, progress).notices]
 
-    sightings = [percept.sighting for percept in kept if percept.sighting]
-    listenings = [percept.listening for percept in kept if percept.listening]
-    if totals["refused"]:
+    pictures = [tick.picture for tick in sample.ticks if tick.picture]
+    sounds = [tick.sound for tick in sample.ticks if tick.sound]
+    if sample.counts["refused"]:
         notices.append(
-            f"{totals['refused'] * TICK_S:g} s showed flames or a person in a keep-out zone, "
-            "which are never normal, and were left out."
+            f"{sample.counts['refused'] * TICK_S:g} s showed flames or a person in a keep-out "
+            "zone, which are never normal, and were left out."
         )
-    if max(len(sightings), len(listenings)) < FEWEST_TICKS:
+    if max(len(pictures), len(sounds)) < FEWEST_TICKS:
         least = (
             f"Give at least {FEWEST_TICKS * TICK_S:g} s of normal recordings; minutes are better."
         )
         raise InputError(" ".join([*notices, least]))
-    expected = sorted(label for label in raised if raised[label] >= _OFTEN * totals["all"])
+    expected = sorted(
+        name for name, n in sample.raised.items() if n >= _OFTEN * sample.counts["all"]
+    )
     if expected:
         notices.append(
             f"These recordings already suggest {', '.join(map(in_words, expected))}. With this "
             "profile, that is only `info` for as long as it looks or sounds as it does here."
         )
-    sees, hears = (len(ticks) >= FEWEST_TICKS for ticks in (sightings, listenings))
+    sees, hears = (len(ticks) >= FEWEST_TICKS for ticks in (pictures, sounds))
     return Profile(
         name="unsaved",
-        picture_s=totals["picture"] * TICK_S * sees,
-        sound_s=totals["sound"] * TICK_S * hears,
+        picture_s=sample.counts["picture"] * TICK_S if sees else 0,
+        sound_s=sample.counts["sound"] * TICK_S if hears else 0,
         expected=tuple(expected),
         notices=tuple(notices),
-        picture=NormalPicture.fit(sightings, autoencoder=True) if sees else None,
-        sound=NormalSound.fit(listenings) if hears else None,
-        shelf=shelf,
+        picture=NormalPicture.fit(pictures, autoencoder=True) if sees else None,
+        sound=NormalSound.fit(sounds) if hears else None,
+        store=store,
     )
-
-
-def _percepts(
-    monitor: Monitor, paths: Sequence[Path], brief: Brief, notices: list[str], progress: Progress
-) -> Iterator[Percept]:
-    preset = replace(brief.preset, detect_s=_DETECT_S, denoise=False, ensemble=False)
-    replays = [Replay(path, every_s=preset.frame_s, longest=preset.longest_side) for path in paths]
-    for replay in replays:
-        has = replay.contents
-        analyser = monitor.analyser(
-            replace(brief, preset=preset),
-            picture=has.photo or has.video,
-            sound=has.sound,
-            words=False,
-        )
-        yield from perceive(analyser, replay, progress)
-        notices += [f"{replay.path.name}: {notice}" for notice in replay.notices]

@@ -1,68 +1,21 @@
 """What the monitor returns."""
 
-from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
+from core.annotate.overlays import Annotations, Overlays
+from core.events.event import SEVERITIES, Cause, Event
+from core.perception.coverage import Coverage
+from core.perception.picture.zones import Zone
+from core.perception.ticks import TICK_S, Heard, Heat, Seen, Track
+from core.records import Record, clock
 
-from core.events.event import Cause, Event
-from core.monitor.zones import Zone
-from core.records import Box, Record
-
-TICK_S = 0.5  # The timeline has one moment this often.
-Heat = dict[str, np.ndarray]  # Per hazard, a square of bytes that covers the frame.
-
-
-@dataclass(frozen=True)
-class Track(Record):
-    """One object, followed through the clip."""
-
-    id: int
-    label: str
-    score: float  # Mean confidence; 0.5 is the detector's threshold.
-    start_s: float
-    end_s: float
-    times_s: tuple[float, ...]
-    boxes: tuple[Box, ...]
-
-    def box_at(self, time_s: float, *, margin_s: float = 0.2) -> np.ndarray | None:
-        """Between analysed frames, and through a brief occlusion, the box moves evenly."""
-        if not self.start_s - margin_s <= time_s <= self.end_s + margin_s:
-            return None
-        after = bisect_left(self.times_s, time_s)
-        near = slice(max(0, after - 1), after + 1)
-        edges = zip(*self.boxes[near], strict=True)
-        return np.array([np.interp(time_s, self.times_s[near], edge) for edge in edges])
-
-
-@dataclass(frozen=True)
-class Seen(Record):
-    objects: int
-    motion: float  # Mean optical flow, in picture lengths per second.
-    wavelet_energy: tuple[float, float]  # Fine and coarse detail.
-    hazards: dict[str, float]  # Each with 0.5 as its threshold.
-    heat: Heat = field(repr=False, compare=False)  # Where those over it are.
-
-
-@dataclass(frozen=True)
-class Heard(Record):
-    tags: dict[str, float]  # The likeliest five, also when they are under the threshold of 0.5.
-    loudness_db: float
-    zero_crossing_rate: float
-    centroid_hz: float
-    bandwidth_hz: float
-    rolloff_hz: float
-
-    @property
-    def label(self) -> str:
-        return next(
-            (tag for tag, probability in self.tags.items() if probability >= 0.5), "nothing"
-        )
+__all__ = ["TICK_S", "Moment", "MonitorResult", "Overlays", "Track", "verdict_on"]
 
 
 @dataclass(frozen=True)
 class Moment(Record):
-    """A frame, and the sound centred on it. A missing sense is None."""
+    """A frame, and the sound at that time. A missing sense is None."""
 
     time_s: float
     seen: Seen | None
@@ -75,7 +28,7 @@ class Moment(Record):
 
 @dataclass(frozen=True)
 class MonitorResult(Record):
-    verdict: str  # `critical`, `warning`, `clear`, or `incomplete` if it could not be judged.
+    verdict: str  # `critical`, `warning`, `clear`, or `incomplete` if the coverage has a gap.
     reason: str
     events: tuple[Event, ...]
     mode: str
@@ -91,15 +44,30 @@ class MonitorResult(Record):
     notices: tuple[str, ...]
     models: tuple[str, ...]
     missing_models: tuple[str, ...]  # Ensemble members that could not be loaded.
+    coverage: Coverage
+
+    def annotations(self) -> Annotations:
+        """A hazard is drawn only while it is an event: not in the other mode, nor for a blink."""
+
+        def shown(time_s: float, heat: Heat) -> Heat:
+            now = (e.label for e in self.events if e.start_s - 0.01 <= time_s <= e.end_s)
+            return {name: heat[name] for name in heat.keys() & now} if heat else {}
+
+        heat = [(m.time_s, shown(m.time_s, m.seen.heat)) for m in self.timeline if m.seen]
+        return Annotations(self.tracks, heat, self.zones, self.duration_s)
 
 
-@dataclass(frozen=True)
-class Overlays:
-    """What to draw on the annotated copy."""
-
-    boxes: bool = True
-    ids: bool = True  # With trails.
-    flow: bool = False
-    masks: bool = False
-    blur_people: bool = False
-    hazards: bool = True  # As a heat map.
+def verdict_on(events: Sequence[Event], coverage: Coverage, *, timed: bool) -> tuple[str, str]:
+    """The verdict and its reason. A photo is not `timed`."""
+    if alerts := [event for event in events if event.is_alert]:
+        worst = max(alerts, key=lambda event: (SEVERITIES.index(event.severity), -event.start_s))
+        sentences = [worst.reason, f"It begins at {clock(worst.start_s)}." if timed else ""]
+        if (more := len(alerts) - 1) > 0:
+            sentences += [
+                "There is 1 more alert." if more == 1 else f"There are {more} more alerts."
+            ]
+        return worst.severity, " ".join(filter(None, sentences))
+    if not coverage.complete:
+        return "incomplete", coverage.doubt
+    senses = [sense for sense in ("picture", "sound") if getattr(coverage, sense)]
+    return "clear", f"Found nothing in the {' or the '.join(senses)} that calls for an alert."

@@ -1,146 +1,151 @@
 """Classifying recordings, and learning the user's own places."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from core.errors import InputError
 from core.media.container import Progress
+from core.media.recording import Recording
+from core.media.stream import TimedBuffer
+from core.models.checkpoints import NamedStore
 from core.models.runtime import Runtime
-from core.records import in_words
-from core.scene.fusion import SENSES, SceneModel
-from core.scene.reading import Glimpse, Recording
-from core.scene.recipes import Recipe, recipe_named
-from core.scene.result import OTHER, Probabilities, SceneResult
-from core.scene.taught import Examples, TaughtScene, TaughtScenes
-from core.scene.timeline import Conclusion, Opinion, answer, conclude
+from core.perception.stream import play
+from core.records import Record
+from core.scene.features import LONGEST_SIDE, STEP_S, FeatureStream, SceneFeatures, recipe_named
+from core.scene.model import SENSES, SceneModel
+from core.scene.result import Opinion, SceneResult, conclude
 
+Examples = dict[str, np.ndarray]  # Per sense, the default recipe's features: (examples, features).
 _EXAMPLES_PER_FILE = 12
+_LIVE_STEPS = 3
 
 
-class SceneClassifier:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.model = cache(lambda recipe: SceneModel.load(runtime.checkpoint(f"scene/{recipe}")))
-
-    def reader(self, recipe_name: str, places: TaughtScenes) -> "SceneReader":
-        recipe = recipe_named(recipe_name, self._runtime)
-        source = self._runtime.describe(f"scene/{recipe.name}")
-        return SceneReader(recipe, self.model(recipe.name), places, source)
-
-    def classify(
-        self, paths: Sequence[Path], recipe_name: str, places: TaughtScenes, progress: Progress
-    ) -> SceneResult:
-        reader = self.reader(recipe_name, places)
-        recording = Recording(paths, reader.recipe, progress)
-        result = reader.result(list(map(reader.opinion, recording)), recording.duration_s)
-        notices = (*recording.notices, *result.notices)
-        return replace(result, notices=notices, frames=tuple(recording.frames))
-
-    def teach(
-        self, name: str, paths: Sequence[Path], places: TaughtScenes, progress: Progress
-    ) -> TaughtScene:
-        name = places.clean(name)
-        if name.casefold().replace(" ", "_") in self.model("default").labels:
-            raise InputError(
-                f"\u201c{name}\u201d is built in. Use another name, such as \u201cmy {name}\u201d."
-            )
-        if not paths:
-            raise InputError("Give a few photos or clips of the place; five is a good number.")
-        recipe = recipe_named("default", self._runtime)
-        rows: dict[str, list[np.ndarray]] = {}
-        for path in paths:
-            glimpses = list(Recording([path], recipe, progress))
-            if all(glimpse.features is None for glimpse in glimpses):
-                raise InputError(f"{path.name} is blank or silent. Leave it out, and teach again.")
-            for sense in SENSES:
-                own = [g.features for g in glimpses if g.sense == sense and g.features is not None]
-                rows.setdefault(sense, []).extend(own[:: 1 + len(own) // _EXAMPLES_PER_FILE])
-        examples = {sense: np.stack(found) for sense, found in rows.items() if found}
-        return places.add(name, examples, models=recipe.models)
+@dataclass(frozen=True)
+class TaughtScene(Record):
+    name: str
+    pictures: int
+    sounds: int
 
 
-class SceneReader:
-    """Glimpses to opinions, and opinions to a result, with the places that are taught by now."""
+class TaughtScenes(NamedStore):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "place")
+
+    def examples(self) -> tuple[dict[str, Examples], list[str]]:
+        """Each place's examples, and a notice for each file that could not be read."""
+        items, notices = self.everything()
+        return {notes["name"]: examples for examples, notes in items}, notices
+
+    def listed(self) -> tuple[TaughtScene, ...]:
+        return tuple(_summary(name, examples) for name, examples in self.examples()[0].items())
+
+    def add(self, name: str, examples: Examples, *, models: tuple[str, ...]) -> TaughtScene:
+        """Teaching a name again adds to its examples."""
+        with self.changing():
+            held, notes = self.read(name) if name in self else ({}, {"name": self.clean(name)})
+            for sense, rows in examples.items():
+                held[sense] = np.unique(np.vstack([held.get(sense, rows), rows]), axis=0)
+            self.write(notes["name"], held, models=models)
+        return _summary(notes["name"], held)
+
+
+def _summary(name: str, examples: Examples) -> TaughtScene:
+    return TaughtScene(name, len(examples.get("image", ())), len(examples.get("audio", ())))
+
+
+def classify(
+    runtime: Runtime, paths: Sequence[Path], recipe: str, places: TaughtScenes, progress: Progress
+) -> SceneResult:
+    return play(_recordings(paths), SceneStream(runtime, recipe, places), progress)
+
+
+def teach(
+    runtime: Runtime, name: str, paths: Sequence[Path], places: TaughtScenes, progress: Progress
+) -> TaughtScene:
+    name = places.clean(name)
+    if name.casefold().replace(" ", "_") in runtime.shared(_load, "default").labels:
+        raise InputError(
+            f"\u201c{name}\u201d is built in. Use another name, such as \u201cmy {name}\u201d."
+        )
+    if not paths:
+        raise InputError("Give a few photos or clips of the place; five is a good number.")
+    recipe = recipe_named("default", runtime)
+    rows: dict[str, list[np.ndarray]] = {}
+    for path in paths:
+        found = play(_recordings([path]), FeatureStream(recipe), progress)
+        if all(each.features is None for each in found):
+            raise InputError(f"{path.name} is blank or silent. Leave it out, and teach again.")
+        for sense in SENSES:
+            own = [f.features for f in found if f.sense == sense and f.features is not None]
+            rows.setdefault(sense, []).extend(own[:: 1 + len(own) // _EXAMPLES_PER_FILE])
+    examples = {sense: np.stack(own) for sense, own in rows.items() if own}
+    return places.add(name, examples, models=recipe.models)
+
+
+def _load(runtime: Runtime, recipe: str) -> SceneModel:
+    return SceneModel.load(runtime.checkpoint(f"scene/{recipe}"))
+
+
+def _recordings(paths: Sequence[Path]) -> list[Recording]:
+    recordings = [Recording(path, every_s=STEP_S, longest=LONGEST_SIDE) for path in paths]
+    found = [recording.contents for recording in recordings]
+    if not paths or sum(c.picture for c in found) > 1 or sum(c.sound for c in found) > 1:
+        raise InputError("Give one video, one photo, one sound, or one photo and one sound.")
+    return recordings
+
+
+class SceneStream(FeatureStream):
+    """It knows the places that are taught by now. Live, the result is on the last few steps."""
 
     def __init__(
-        self, recipe: Recipe, model: SceneModel, places: TaughtScenes, source: str
+        self, runtime: Runtime, name: str, places: TaughtScenes, live: bool = False
     ) -> None:
-        self.recipe = recipe
-        self._model = model
-        self._models = (*recipe.models, source)
+        super().__init__(recipe := recipe_named(name, runtime), live=live)
+        self._opinions: TimedBuffer[Opinion] = TimedBuffer(self.keep_s)
+        self._early: list[Opinion] = []  # On the latest provisional window.
+        self._span_s = _LIVE_STEPS * STEP_S if live else math.inf
+        self._model = model = runtime.shared(_load, name)
+        self._models = (*recipe.models, runtime.describe(f"scene/{name}"))
         taught, self._notices = places.examples()
         self._taught = {name: rows for name, rows in taught.items() if name not in model.labels}
         if self._taught and recipe.name != "default":
             self._taught = {}
             self._notices = ["Taught places are recognised by the default recipe only."]
 
-    def opinion(self, glimpse: Glimpse) -> Opinion:
-        return opinion_of(self._model, glimpse, list(self._taught.values()))
+    def _take(self, found: list[SceneFeatures], *, provisional: bool = False) -> None:
+        opinions = [opinion_of(self._model, each, list(self._taught.values())) for each in found]
+        if found[0].sense == "audio":
+            self._early = opinions if provisional else []
+        for opinion in () if provisional else opinions:
+            self._opinions.add(opinion.time_s, opinion)
 
-    def result(self, opinions: Sequence[Opinion], duration_s: float) -> SceneResult:
-        found = conclude(self._model, opinions, duration_s=duration_s, taught=list(self._taught))
-        unused = [
-            f"The {lack}, so it was not used."
-            for sense, lack in zip(SENSES, ("picture is blank", "sound is silent"), strict=True)
-            if found.branches[sense] is None and any(each.sense == sense for each in opinions)
+    def result(self) -> SceneResult | None:
+        if not (self._opinions.latest or self._early):
+            return None
+        start_s, coverage = max(0, self.log.duration_s - self._span_s), self.log.coverage()
+        opinions = [
+            replace(each, time_s=each.time_s - start_s)
+            for each in (*self._opinions.between(), *self._early)
         ]
-        return SceneResult(
-            label=answer(found.probabilities),
-            probabilities=found.probabilities,
-            branches=found.branches,
-            timeline=found.timeline,
-            reason=reason(found),
-            disagreement=disagreement(found),
-            notices=(*self._notices, *unused),
-            models=self._models,
+        duration_s = self.log.duration_s - start_s
+        found = conclude(self._model, opinions, duration_s=duration_s, taught=list(self._taught))
+        found = replace(
+            found, complete=coverage.complete, coverage=coverage, frames=(*self.frames,)
         )
+        return replace(found, notices=(*coverage.notices, *self._notices), models=self._models)
 
 
-def opinion_of(model: SceneModel, glimpse: Glimpse, taught: Sequence[Examples] = ()) -> Opinion:
-    branch, sense = model.branches[glimpse.sense], glimpse.sense
+def opinion_of(model: SceneModel, found: SceneFeatures, taught: Sequence[Examples] = ()) -> Opinion:
+    branch, sense = model.branches[found.sense], found.sense
     places, log_odds = np.zeros(len(branch.head.labels)), np.full(len(taught), np.nan)
-    if glimpse.features is not None:
-        row = glimpse.features[None]
+    if found.features is not None:
+        row = found.features[None]
         places = branch.opinions(row)[0]
         for index, examples in enumerate(taught):
             if sense in examples:
                 log_odds[index] = branch.memory.taught_log_odds(row, examples[sense])[0]
-    return Opinion(sense, glimpse.time_s, places, log_odds)
-
-
-def reason(found: Conclusion) -> str:
-    if not any(found.branches.values()):
-        return "There is nothing to see or hear."
-    if len(places := _places(found)) > 1:
-        return f"The scene changes: {', then '.join(map(in_words, places))}."
-    if (label := answer(found.probabilities)) is None:
-        first, second, *_ = found.probabilities
-        if OTHER in (first, second):
-            return "This is not clearly any of the known places."
-        return f"It could be {in_words(first)} or {in_words(second)}."
-    senses = [
-        word
-        for word, branch in zip(("picture", "sound"), found.branches.values(), strict=True)
-        if _likeliest(branch) == label
-    ]
-    return f"Recognised from the {' and the '.join(senses or ('picture', 'sound together'))}."
-
-
-def disagreement(found: Conclusion) -> str | None:
-    seen, heard = (answer(branch) if branch else None for branch in found.branches.values())
-    # Where the scene changes, the two may be speaking of different parts of the clip.
-    if not seen or not heard or seen == heard or len(_places(found)) > 1:
-        return None
-    return f"The picture suggests {in_words(seen)}, but the sound suggests {in_words(heard)}."
-
-
-def _places(found: Conclusion) -> list[str]:
-    return list(dict.fromkeys(segment.label for segment in found.timeline if segment.label))
-
-
-def _likeliest(probabilities: Probabilities | None) -> str | None:
-    return next(iter(probabilities or ()), None)
+    return Opinion(sense, found.time_s, places, log_odds)

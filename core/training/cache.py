@@ -11,7 +11,7 @@ from core.settings import Settings
 
 T = TypeVar("T")
 # Raise this when composing, degrading or embedding changes.
-_VERSION = 1
+_VERSION = 2
 
 
 def cached(

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from scipy import fft, signal
 
-from core.media.sound import RATE
+from core.media.stream import RATE
 from core.media.writing import write_sound
 
 

@@ -1,15 +1,28 @@
 """Fitting the small networks that sit on an embedding."""
 
+import logging
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core.models.head import Head
+from core.models.checkpoints import Forest, Head
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+def _gpu_works() -> bool:
+    """A driver is not enough: the installed PyTorch may have no kernels for this GPU."""
+    try:
+        ones = torch.ones(1, 1, 2, device="cuda") if torch.cuda.is_available() else None
+        return ones is not None and bool(torch.conv1d(ones @ ones.mT, ones[..., :1]).item())
+    except (RuntimeError, AssertionError) as error:
+        logging.warning("Going on with the CPU, as PyTorch cannot use the GPU: %s", error)
+        return False
+
+
+DEVICE = "cuda" if _gpu_works() else "cpu"
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
@@ -74,3 +87,20 @@ def fit_head(
         for linear in linears
     )
     return Head(tuple(labels), centre, scale, layers)
+
+
+def as_arrays(classifier: Any) -> Forest:
+    """A fitted random forest of scikit-learn's, as the plain arrays that we store."""
+    trees = [estimator.tree_ for estimator in classifier.estimators_]
+    roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+    children = []
+    for root, tree in zip(roots, trees, strict=True):
+        pairs = np.stack([tree.children_left, tree.children_right], axis=1)
+        children.append(root + np.where(pairs < 0, np.arange(len(pairs))[:, None], pairs))
+    return Forest(
+        roots,
+        np.concatenate([tree.feature for tree in trees]).astype(np.int16),
+        np.concatenate([tree.threshold for tree in trees]).astype(np.float32),
+        np.concatenate(children).astype(np.int32),
+        np.concatenate([tree.value[:, 0, 1] for tree in trees]).astype(np.float16),
+    )

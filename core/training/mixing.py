@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.models.sound_encoder import BLOCK_S, WINDOW_S
 from core.training.clips import FOLDS, Clip
 from core.training.degrade import change_speed, coloured_noise, degrade

@@ -9,10 +9,10 @@ from rich.progress import track
 
 from core.features.spectra import timbre
 from core.models.catalogue import WHISPER
-from core.models.listener import Listener
+from core.models.members import Embedder
 from core.models.runtime import Runtime
 from core.models.sound_encoder import Embedding
-from core.models.sound_members import Embedder
+from core.perception.sound.words import WindowEncoder
 from core.training.cache import cached
 from core.training.clips import Clip
 from core.training.mixing import Mix, alone, medleys
@@ -68,17 +68,17 @@ def observe(
 def _observe(
     runtime: Runtime, mixes: Iterator[Mix], words: bool, members: Sequence[Embedder]
 ) -> Iterator[Observation]:
-    listener = Listener(runtime)
+    encoder = WindowEncoder(runtime)
     while batch := list(islice(mixes, 24)):
-        hearings = listener.hear([mix.samples for mix in batch], words=words)
-        for mix, hearing in zip(batch, hearings, strict=True):
-            if hearing:
-                text = hearing.speech.text if hearing.speech else ""
+        encodings = encoder.encode([mix.samples for mix in batch], words=words)
+        for mix, encoding in zip(batch, encodings, strict=True):
+            if encoding:
+                text = encoding.speech.text if encoding.speech else ""
                 yield Observation(
                     mix.parts,
                     mix.energy,
-                    hearing.embedding.compact(),
-                    timbre(hearing.samples),
+                    encoding.embedding.compact(),
+                    timbre(encoding.samples),
                     text if words else None,
-                    tuple(member.embed(hearing.samples).compact() for member in members),
+                    tuple(member.embed(encoding.samples).compact() for member in members),
                 )

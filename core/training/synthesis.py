@@ -11,7 +11,7 @@ import pandas as pd
 from rich.progress import track
 from scipy import signal
 
-from core.media.sound import RATE
+from core.media.stream import RATE
 from core.media.writing import write_sound
 from core.models.catalogue import HubModel
 from core.training.clips import Clip

@@ -4,7 +4,8 @@ import shutil
 import numpy as np
 from playwright.sync_api import expect
 
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from tests.media import HARMLESS, THREAT, grey_frames, save
 
 

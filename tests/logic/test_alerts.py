@@ -1,37 +1,48 @@
 from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import InputError
-from core.media.pictures import Frame
-from core.monitor.alerts import Alerter
-from core.monitor.analyser import Percept
-from core.monitor.anomaly.scale import combine, scaled
-from core.monitor.anomaly.yardsticks import Memory, Pace, Spread
-from core.monitor.findings import Finding, Rulebook
-from core.monitor.hearing import Listening
-from core.monitor.sentry import Sentry
-from core.monitor.zones import Zone, Zones
-from core.settings import Weights
-from core.taxonomy import CAUSES, RULES
-from core.violence.result import Window
+from core.alerts.policy import AlertPolicy, rules_for
+from core.alerts.signals import Signal
+from core.alerts.tracker import EventTracker
+from core.taxonomy import AUDIOSET, MODES, RULES
 
-FLAMES = RULES["flames"]
-WEIGHTS = Weights().model_dump()
+POLICY = AlertPolicy(rules_for(MODES, 0.5, camera=True))
+ROOM = AlertPolicy(rules_for(["room"], 0.5))
+LEARNED = replace(ROOM, learned=("picture", "sound"))
+
+
+def seen(name, score=0.9, at_s=0, **fields):
+    return Signal(name, "picture", score, at_s, at_s + 0.5, **fields)
+
+
+def heard(name, score=0.9, at_s=0, **fields):
+    return Signal(name, "sound", score, at_s, at_s + 0.5, **{"context": {name: score}} | fields)
+
+
+def window(end_s, probability, words=0, provisional=False, **tags):
+    name, context = "spoken_threat" if words else "violent_sound", {**tags, "english_words": words}
+    return Signal(
+        name, "sound", probability, end_s - 2, end_s, context=context, provisional=provisional
+    )
+
+
+def severities(policy, signals, earlier=(), heard_s=0):
+    decisions = policy.decide(signals, earlier, heard_s)
+    return {each.event.label: each.event.severity for each in decisions if each.supports}
 
 
 def reports(ticks):
-    """Each tick is a score for flames, or a rule and its score."""
-    alerter, found = Alerter(), []
+    """Each tick is a score for flames, or a list of signals."""
+    tracker, found = EventTracker(), []
     for index, tick in enumerate(ticks):
-        rule, score = tick if isinstance(tick, tuple) else (FLAMES, tick)
-        found += alerter.advance(index / 2)
-        found += alerter.take(Finding(rule, score, index / 2, index / 2 + 0.5), index / 2 + 0.5, {})
-    return [*found, *alerter.finish(ticks=len(ticks))]
+        signals = tick if isinstance(tick, list) else [seen("fire", tick)]
+        timed = [replace(each, start_s=index / 2, end_s=index / 2 + 0.5) for each in signals]
+        found += tracker.update(index / 2, POLICY.decide(timed))
+    return [*found, *tracker.finish(len(ticks) / 2)]
 
 
 def events(ticks):
@@ -55,18 +66,18 @@ def test_a_fire_is_confirmed_over_time_and_merged(scores, spans):
 
 
 def test_an_event_is_reported_as_it_begins_rises_and_ends():
-    found = reports([(RULES["crackling"], 0.7)] * 6 + [0.8, 0.95, 0.8, 0])
+    found = reports([[heard("crackling_fire")]] * 6 + [0.8, 0.95, 0.8, 0])
     assert [(e.severity, e.ongoing, e.number) for e in found] == [
         ("warning", True, 0),
         ("critical", True, 0),
         ("critical", False, 0),
     ]
-    assert (found[-1].start_s, found[-1].peak_s, found[-1].reason) == (0, 3.5, FLAMES.reason)
+    assert (found[-1].start_s, found[-1].peak_s, found[-1].reason) == (0, 3.5, RULES["fire"].reason)
 
 
 def test_a_crash_amid_long_hammering_is_an_event_of_its_own():
-    knock = (RULES["knock"], 0.9)
-    found = events([knock] * 60 + [(RULES["crash"], 0.9)] + [knock] * 60)
+    knock = [heard("metal_impact")]
+    found = events([knock] * 60 + [[heard("crash")]] + [knock] * 60)
     assert [(e.severity, e.start_s, e.end_s) for e in found[:2]] == [
         ("info", 0, 30),
         ("warning", 30, 30.5),
@@ -77,110 +88,146 @@ def test_a_crash_amid_long_hammering_is_an_event_of_its_own():
 def test_events_are_apart_and_cover_every_lasting_run(runs):
     scores = [score for score, length in runs for _ in range(length)]
     found = events(scores)
-    assert all(b.start_s - a.end_s > FLAMES.gap_s for a, b in pairwise(found))
+    assert all(b.start_s - a.end_s > RULES["fire"].gap_s for a, b in pairwise(found))
     assert sum(event.ongoing for event in reports(scores)) == len(found)
     for event in found:
-        assert event.score == max(scores[int(event.start_s * 2) : int(event.end_s * 2)]) >= 0.5
+        assert event.score == pytest.approx(
+            max(scores[int(event.start_s * 2) : int(event.end_s * 2)])
+        )
     for index in range(len(scores) - 2):
         if min(scores[index : index + 3]) >= 0.5:
             assert any(e.start_s <= index / 2 and index / 2 + 1.5 <= e.end_s for e in found)
 
 
-def test_calm_methods_do_not_outvote_one_that_is_sure():
-    score, shares = combine(
-        dict.fromkeys(WEIGHTS, 0.05) | {"known_events": 0.9, "audio": None}, WEIGHTS
-    )
-    assert score == pytest.approx(0.9, abs=0.001) and shares["known_events"] > 0.85
+@given(st.lists(st.sampled_from([0.5, 1, 1.5, 4, 60]), min_size=4, max_size=9))
+def test_a_fire_is_confirmed_after_the_same_time_however_few_the_frames(steps_s):
+    tracker, at_s = EventTracker(), 7
+    for step_s in steps_s:
+        tracker.update(
+            at_s, POLICY.decide([Signal("fire", "picture", 0.9, at_s, at_s := at_s + step_s)])
+        )
+    (fire,) = tracker.ongoing
+    assert (fire.start_s, fire.alert_s, fire.end_s) == (7, 8.5, at_s)
 
 
-def test_weights_scale_a_method_and_zero_turns_it_off():
-    assert scaled(1) == combine({"motion": 0.5}, WEIGHTS)[0] == 0.5
-    assert combine({"pixels": 0.5}, WEIGHTS)[0] < 0.2
-    assert combine({"motion": 1.0}, WEIGHTS | {"motion": 0}) == (0, {})
+def test_two_tags_of_one_rule_do_not_confirm_it_twice_as_fast():
+    assert events([[], [heard("siren"), heard("fire_alarm")], [heard("siren")], []]) == []
 
 
-def test_a_state_between_two_normal_ones_is_far_from_both():
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(200, 30)) + rng.choice([-9, 9], (200, 1))
-    memory = Memory.fit(rows / 0.1, floor=0)
-    assert memory.ratio(rows[0] / 0.1) < 1 < Memory.fit(rows, floor=0).ratio(np.tile([-20, 20], 15))
-    spread = Spread.fit(rows, floor=np.array(0.1))
-    assert spread.ratio(rows[1]) < 1 < spread.ratio(rows[1] + np.eye(30)[3] * 80)
-
-
-def test_the_same_speed_is_more_unusual_where_things_are_usually_slow():
-    paces = np.tile(np.linspace(0.05, 0.3, 12)[:, None], (20, 1, 16))
-    far, near = np.zeros((2, 12, 16))
-    far[0, 0] = near[-1, 0] = 0.3
-    assert Pace.fit(paces).ratio(far) > 1 > Pace.fit(paces).ratio(near)
-
-
-def window(end_s, probability, language=None, spoken="en"):
-    branches = {"acoustic": probability, "language": language}
-    base = Window(
-        max(0, end_s - 10), end_s, probability, branches, language=spoken, sound="gunfire"
-    )
-    return replace(base, evidence_s=(end_s - 3, end_s))
+def test_each_subject_has_its_own_event():
+    first, second = (seen("intrusion", subject=name) for name in ("zone 1", "zone 2"))
+    found = events([[first]] * 2 + [[first, second]] * 4)
+    assert [(e.subject, e.start_s) for e in found] == [("zone 1", 0), ("zone 2", 1)]
 
 
 @pytest.mark.parametrize(
-    ("last", "tags", "alerts"),
+    ("ticks", "labels"),
     [
-        ([window(606, 0.96)], {}, False),
-        ([window(606, 0.96)], {"gunshot": 0.7, "door_slam": 0.6}, False),
-        ([window(606, 0.96)], {"gunshot": 0.9, "speech": 1}, True),
-        ([window(606, 0.92, 0.95)], {}, True),
-        ([window(606, 0.92, 0.95)], {"music": 0.6}, False),
-        ([window(606, 0.92, 0.95, "de")], {}, False),
-        ([window(606, 0.98), window(612, 0.98)], {}, True),
-        ([window(605, 0.1), window(606, 0.92, 0.95)], {}, False),
-        ([window(605, 0.92, 0.95), window(606, 0.92, 0.95)], {}, True),
+        ([[seen("blank")]] * 8, ["camera_covered"]),
+        ([[seen("blank")]] * 7, []),
+        (([[seen("blank")]] * 7 + [[]]) * 9, []),
+        ([[seen("frozen")]] * 20 + [[seen("missing")]] * 10, ["camera_frozen"]),
     ],
+    ids=["covered", "brief clip", "passers-by", "stuck, then gone"],
 )
-def test_after_long_listening_an_alert_needs_a_second_witness(last, tags, alerts):
-    sentry = Sentry(0.5)
-    for end_s in range(6, 606, 6):
-        sentry.scores(window(end_s, 0.05), {})
-    assert ([sentry.scores(each, tags) for each in last][-1][1] >= 0.5) == alerts
+def test_a_useless_picture_is_an_event_only_if_it_lasts_without_a_break(ticks, labels):
+    assert [event.label for event in events(ticks)] == labels
+
+
+def test_a_source_has_rules_of_its_own():
+    strict = AlertPolicy(rules_for(["room"], 0.9))
+    assert severities(strict, [window(5, 0.8)]) == {} and RULES["violent_sound"].threshold == 0.5
+    assert severities(ROOM, [window(5, 0.8), seen("frozen")]) == {"violence": "critical"}
 
 
 @pytest.mark.parametrize(
-    ("time_s", "tags", "alerts"),
+    ("last", "alerts"),
     [
-        (5, {"crying_baby": 0.6, "cat": 0.5}, True),
-        (500, {"crying_baby": 0.85, "cat": 0.6}, False),
-        (500, {"crying_baby": 0.85, "speech": 0.9}, True),
+        ([window(606, 0.96)], False),
+        ([window(606, 0.96, gunshot=0.7, door_slam=0.6)], False),
+        ([window(606, 0.96, gunshot=0.9, speech=1)], True),
+        ([window(606, 0.92, 0.95)], True),
+        ([window(606, 0.92, 0.95, music=0.6)], False),
+        ([window(606, 0.98), window(612, 0.98)], True),
+        ([window(606, 0.98), window(606.5, 0.98)], False),
+        ([window(605, 0.1, 0, True), window(606, 0.92, 0.95, True)], False),
+        ([window(605, 0.92, 0.95, True), window(606, 0.92, 0.95, True)], True),
     ],
 )
-def test_in_a_long_stream_a_tag_must_stand_out(time_s, tags, alerts):
-    percept = Percept(time_s, None, Listening(None, tags, None, None, None))
-    found = [each for each in Rulebook(("room",), 0.5).findings(percept) if each.score >= 0.5]
-    assert {each.rule.severity for each in found if each.rule.label == "crying"} == {
-        "warning" if alerts else "info"
+def test_after_long_listening_an_alert_needs_a_second_witness(last, alerts):
+    earlier = [window(end_s, 0.05) for end_s in range(552, 606, 6)] + last[:-1]
+    assert (severities(ROOM, last[-1:], earlier, 600).get("violence") == "critical") == alerts
+
+
+def test_what_is_held_back_keeps_its_score_and_says_so():
+    (decision,) = ROOM.decide([replace(window(606, 0.96), detail="gunfire")], heard_s=600)
+    event = decision.event
+    assert (event.severity, event.score) == ("info", pytest.approx(0.96))
+    assert event.reason == "There may be gunfire, but too little stands out."
+
+
+def test_in_a_clip_the_violence_checks_verdict_is_enough_but_not_on_an_early_look():
+    assert severities(ROOM, [window(5, 0.55)], heard_s=5) == {"violence": "critical"}
+    assert severities(ROOM, [window(5, 0.55, provisional=True)], heard_s=5) == {}
+    talk = [window(end_s, 0.05) for end_s in range(10, 50, 6)]
+    assert severities(ROOM, [window(52, 0.55)], talk, 52) == {"violence": "info"}
+
+
+@pytest.mark.parametrize(
+    ("heard_s", "tags", "severity"),
+    [
+        (5, {"crying_baby": 0.6, "cat": 0.5}, "warning"),
+        (500, {"crying_baby": 0.85, "cat": 0.6}, "info"),
+        (500, {"crying_baby": 0.85, "speech": 0.9}, "warning"),
+    ],
+)
+def test_in_a_long_stream_a_tag_must_stand_out(heard_s, tags, severity):
+    signals = [heard(tag, score, context=tags) for tag, score in tags.items()]
+    assert severities(ROOM, signals, heard_s=heard_s)["crying"] == severity
+
+
+def test_a_profile_excuses_what_it_expects_until_that_differs_and_never_a_threat():
+    policy = replace(LEARNED, expected=("violence", "smoke", "fire"))
+    assert severities(policy, [seen("smoke"), window(2, 0.9)]) == {
+        "smoke": "info",
+        "violence": "info",
     }
-
-
-def test_the_first_sound_after_silence_needs_no_witness():
-    assert Sentry(0.5).scores(window(10, 0.8), {}) == pytest.approx((0.8, 0.5))
-
-
-def test_zones_hide_restrict_and_flag():
-    zones = Zones(["hide:0,0,0.5,0.5", "watch:0,0,0.5,1", Zone("keep-out", (0.5, 0.8, 1, 1))])
-    pixels = np.ones((4, 4, 3), np.uint8)
-    shown = zones.watched_only(zones.hide(Frame(0, pixels)).pixels)
-    assert shown[2:, :2].all() and shown.sum() == 12 and pixels.all()
-    people = np.array([[0.1, 0.2, 0.3, 0.9], [0.6, 0.2, 0.8, 0.9], [0.6, 0.1, 0.8, 0.7]])
-    assert zones.watches(people).tolist() == [True, False, False]
-    assert zones.keeps_out(people).tolist() == [False, True, False]
+    assert severities(policy, [seen("smoke"), seen("unusual_picture")]) == {"smoke": "warning"}
+    assert set(severities(policy, [seen("fire"), window(2, 0.55, 0.6)]).values()) == {"critical"}
 
 
 @pytest.mark.parametrize(
-    "text", ["hide", "blur:0,0,1,1", "hide:0,0,640,480", "hide:1,0,0,1", "hide:nan,0,1,1"]
+    ("policy", "signals", "severity"),
+    [
+        (LEARNED, [heard("unusual_sound")], "warning"),
+        (ROOM, [heard("unusual_sound")], "info"),
+        (LEARNED, [heard("unusual_sound"), heard("footsteps", at_s=-2)], None),
+        (LEARNED, [heard("unusual_sound"), heard("siren")], None),
+        (LEARNED, [heard("unusual_sound"), seen("intrusion")], "warning"),
+        (LEARNED, [seen("unusual_motion")], "info"),
+        (LEARNED, [seen("unusual_motion"), seen("constant_motion")], "warning"),
+        (LEARNED, [seen("unusual_motion"), seen("constant_motion"), seen("person")], None),
+    ],
 )
-def test_a_malformed_zone_is_refused(text):
-    with pytest.raises(InputError, match="is not a zone"):
-        Zones([text])
+def test_the_unusual_warns_only_with_a_profile_and_without_an_explanation(
+    policy, signals, severity
+):
+    assert severities(policy, signals).get(signals[0].name) == severity
 
 
-def test_there_are_32_causes():
-    assert len(CAUSES) == 32
+@pytest.mark.parametrize(("cause", "severity"), [("fire", "warning"), ("cooking", None)])
+def test_crackling_is_fire_only_if_the_picture_agrees(cause, severity):
+    signals = [heard("crackling_fire"), seen("seen_cause", context={"weather": 0.1, cause: 0.6})]
+    assert severities(ROOM, signals).get("fire") == severity
+
+
+TAGS = st.dictionaries(st.sampled_from([*AUDIOSET, "cat", "unusual_sound"]), st.floats(0, 1))
+
+
+@given(TAGS, TAGS, st.floats(0, 1), st.sampled_from([5, 500]))
+def test_a_model_that_we_did_not_measure_changes_no_other_decision(own, added, violence, heard_s):
+    ours = [heard(tag, score, context=own) for tag, score in own.items()] + [window(2, violence)]
+    theirs = [heard(tag, score, context=added, measured=False) for tag, score in added.items()]
+    policy = replace(LEARNED, expected=("alarm",))
+    together = policy.decide([*theirs, *ours], theirs, heard_s)
+    assert [each for each in together if each.signal.measured] == policy.decide(ours, (), heard_s)

@@ -1,88 +1,79 @@
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from supervision import Detections, box_iou_batch
 
-from core.media.pictures import Frame
-from core.media.sound import RATE
-from core.monitor.analyser import MonitorAnalyser
-from core.monitor.detection import merge
-from core.monitor.following import Motion
-from core.monitor.stopwatch import Stopwatch
-from core.violence.analyser import windower
+from core.media.recording import Contents, arrival_s
+from core.media.stream import RATE, Frame, Gap, Sound
+from core.models.runtime import Runtime
+from core.perception.perception import Perception
+from core.perception.picture.zones import Zones
+from core.perception.presets import PRESETS
+from core.perception.ticks import tick_of
+from core.settings import Settings
 
-
-class Eye:
-    follower = SimpleNamespace(follow=lambda motion: motion)
-
-    def measure(self, frame):
-        return Motion(frame, None, None, np.zeros((4, 4), np.float32))
-
-    def look(self, view):
-        return None
-
-    def sum_up(self, first, look, paces):
-        return SimpleNamespace(time_s=first.frame.time_s, frames=len(paces))
+RUNTIME = Runtime(Settings())  # Silence reaches no network.
 
 
-class Ear:
-    def __init__(self, live):
-        self.windower = windower(live=live)
+class CountsFrames:
+    lack, open = "", None
 
-    def feed(self, samples):
-        return map(self._hear, self.windower.feed(samples))
+    def __init__(self, *_):
+        pass
 
-    def finish(self):
-        return map(self._hear, self.windower.finish())
+    def feed(self, frame):
+        is_new = self.open and tick_of(frame.time_s) > tick_of(self.open.time_s)
+        finished = self.end(0) if is_new else None
+        self.open = self.open or SimpleNamespace(time_s=frame.time_s, frames=0)
+        self.open.frames += 1
+        return finished
 
-    def _hear(self, excerpt):
-        return SimpleNamespace(excerpt=excerpt, hearing=None, at=lambda time_s: excerpt)
-
-
-@given(st.sets(st.integers(0, 400), max_size=60), st.integers(1, 40), st.booleans())
-def test_every_frame_and_all_sound_reach_one_tick_each_in_order(tenths, sound_s, live):
-    analyser, percepts = MonitorAnalyser(Eye(), Ear(live), Stopwatch(), live=live), []
-    items = [(tenth / 10, Frame(tenth / 10, None)) for tenth in tenths]
-    items += [(second + 1, np.zeros(RATE, np.float32)) for second in range(sound_s)]
-    if live:
-        analyser.begin_sound(0)
-        items.append((0, Frame(0, None)))
-    for _, item in sorted([*items, (sound_s, np.zeros(0))], key=lambda pair: pair[0]):
-        analyser.feed(item)
-        percepts += analyser.percepts()
-    analyser.end_picture()
-    percepts += analyser.percepts()
-
-    ticks = [int(percept.time_s * 2 + 1e-3) for percept in percepts]
-    assert ticks == sorted({*range(2 * sound_s), *(tenth // 5 for tenth in tenths)})
-    assert sum(p.sighting.frames for p in percepts if p.sighting) == len(tenths) + live
-    for percept in percepts:
-        assert (percept.listening is not None) == (percept.time_s < sound_s)
-        if heard := percept.listening:
-            assert heard.start_s <= percept.time_s < heard.end_s
+    def end(self, _):
+        finished, self.open = self.open, None
+        return finished
 
 
-BOXES = st.lists(
-    st.tuples(*[st.integers(0, 6)] * 2, *[st.integers(1, 4)] * 2, st.integers(0, 1)),
-    min_size=1,
-    max_size=8,
-)
+def perceived(items, contents):
+    """The ticks, and how many of them came before the end."""
+    ticks = []
+    with mock.patch("core.perception.perception.PicturePerception", CountsFrames):
+        stream = Perception(RUNTIME, PRESETS["standard"], Zones(), contents, ticks.append)
+    for item in items:
+        stream.feed(item)
+    early = len(ticks)
+    stream.finish()
+    return [tick for tick in ticks if tick.picture or tick.sounds], early
 
 
-@given(BOXES, BOXES)
-def test_merged_detections_have_no_duplicate_and_lose_no_object(lead, check):
-    both = []
-    for rows in map(np.array, (lead, check)):
-        boxes = np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]) / 10
-        both.append(
-            Detections(boxes, confidence=np.linspace(0.5, 0.9, len(rows)), class_id=rows[:, 4])
-        )
-    given_, kept = Detections.merge(both), merge(*both)
+def silence(start_s, end_s, track=0):
+    return [Sound(second, np.zeros(RATE, "f4"), track) for second in range(start_s, end_s)]
 
-    def overlaps(some):
-        return box_iou_batch(some.xyxy, kept.xyxy) * (some.class_id[:, None] == kept.class_id)
 
-    assert np.triu(overlaps(kept), 1).max() <= 0.501
-    assert overlaps(given_).max(axis=1).min() >= 0.499
+@given(st.sets(st.integers(0, 400), max_size=60), st.integers(1, 25), st.integers(0, 3))
+def test_every_frame_and_all_sound_reach_one_tick_each_in_order(tenths, sound_s, order):
+    frames = [Frame(tenth / 10, None) for tenth in sorted({0, *tenths})]
+    sounds = [*silence(0, sound_s), Gap("sound", sound_s, 45, "missing")]
+    merged = sorted(frames + sounds, key=arrival_s)
+    live = [sounds[0], *(item for item in merged if item is not sounds[0])]
+    items = (frames + sounds, sounds + frames, merged, live)[order]
+    ticks, _ = perceived(items, Contents(video=True, sound_tracks=1) if order < 3 else None)
+
+    expected = sorted({*range(2 * sound_s), *(tenth // 5 for tenth in tenths)})
+    assert [tick_of(tick.start_s) for tick in ticks] == expected
+    assert sum(tick.picture.frames for tick in ticks if tick.picture) == len(frames)
+    assert all(bool(tick.sounds) == (tick.start_s < sound_s) for tick in ticks)
+
+
+def test_each_sound_track_keeps_its_own_times():
+    gap = Gap("sound", 3, 20, "missing", 1)
+    items = [*silence(0, 22), *silence(0, 3, 1), gap, *silence(20, 22, 1)]
+    ticks, _ = perceived(sorted(items, key=arrival_s), Contents(sound_tracks=2))
+    assert [tick.start_s for tick in ticks if 1 in tick.sounds] == [*np.r_[0:3:0.5, 20:22:0.5]]
+    assert sum(0 in tick.sounds for tick in ticks) == 44
+
+
+def test_a_live_track_that_stalls_holds_up_no_other():
+    items = [Frame(0, None), *silence(0, 2), Gap("picture", 2, 2.5, "missing"), *silence(2, 12)]
+    assert perceived(items, None)[1] >= 20

@@ -3,10 +3,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from core import ModelError
-from core.models.checkpoint import read_checkpoint, write_checkpoint
-from core.models.forest import Forest
-from core.models.head import Head
-from core.training.fitting import fit_head
+from core.models.checkpoints import Forest, Head, read_checkpoint, write_checkpoint
+from core.training.fitting import as_arrays, fit_head
 from core.violence.fusion import FUSION, INPUTS, Fusion
 from tests.media import ROOT
 
@@ -16,7 +14,7 @@ TRUTH = ((FEATURES[:, 0] > 3) ^ (FEATURES[:, 1] > 3)).astype(int)
 
 def test_a_saved_forest_answers_as_scikit_learn_does(tmp_path):
     fitted = RandomForestClassifier(10, min_samples_leaf=3, random_state=0).fit(FEATURES, TRUTH)
-    Forest.from_sklearn(fitted).save(tmp_path / "forest")
+    as_arrays(fitted).save(tmp_path / "forest")
     forest = Forest.load(tmp_path / "forest")
     expected = fitted.predict_proba(FEATURES)[:, 1]
     assert [forest.probability(row) for row in FEATURES] == pytest.approx(expected, abs=1e-3)

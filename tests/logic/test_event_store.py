@@ -13,10 +13,11 @@ import pytest
 
 from core import HearsightError
 from core.events.event import Event
-from core.events.keeper import Keeper
-from core.events.store import EventStore, exported
-from core.media.pictures import Frame, VideoTrack
-from core.media.sound import RATE, read_sound
+from core.events.evidence import EventRecorder
+from core.events.store import EventStore
+from core.media.pictures import VideoTrack
+from core.media.sound import read_sound
+from core.media.stream import RATE, Frame, Sound
 from core.settings import Settings
 from tests.media import ROOT, tone
 from tests.servers import wait_for
@@ -101,9 +102,9 @@ def test_a_process_without_the_retention_setting_deletes_nothing_that_it_would_k
 @pytest.mark.parametrize("name", ["=cmd|' /C calc'!A0", "@SUM(1)", " +1", "-2"])
 def test_no_name_becomes_a_formula(store, name):
     add(store, "a", source=name)
-    (row,) = csv.DictReader(io.StringIO(exported(store.find(), "csv").decode("utf-8-sig")))
+    (row,) = csv.DictReader(io.StringIO(store.export("csv").decode("utf-8-sig")))
     assert row["source"] == f"'{name}"
-    assert json.loads(exported(store.find(), "json"))[0]["source"] == name
+    assert json.loads(store.export("json"))[0]["source"] == name
 
 
 def test_two_writers_that_are_killed_lose_no_committed_event(store):
@@ -147,21 +148,21 @@ def test_format_1_opens_and_a_newer_format_is_left_alone(store):
         store.prune()
 
 
-def play(keeper, start_s, end_s):
+def play(recorder, start_s, end_s):
     for second in range(start_s, end_s):
-        keeper.record_frame(Frame(second, np.full((32, 32, 3), second * 5, np.uint8)))
-        keeper.record_sound(tone(1) * (second == 20))
+        recorder.hold(Frame(second, np.full((32, 32, 3), second * 5, np.uint8)))
+        recorder.hold(Sound(second, tone(1) * (second == 20)))
 
 
 def test_a_live_clip_runs_from_five_seconds_before_to_five_after(tmp_path):
     store = EventStore(tmp_path, Settings())
-    keeper = Keeper(store, "lobby")
-    play(keeper, 0, 22)
-    keeper.report(Event(**vars(FIRE) | {"ongoing": True}), np.zeros((32, 32, 3), np.uint8))
+    recorder = EventRecorder(store, "lobby")
+    play(recorder, 0, 22)
+    recorder.report(Event(**vars(FIRE) | {"ongoing": True}), np.zeros((32, 32, 3), np.uint8), 22)
     assert wait_for(lambda: [event.clip for event in store.find() if event.picture]) == [None]
-    play(keeper, 22, 40)
-    keeper.report(FIRE, None)
-    keeper.advance(40, [])
+    play(recorder, 22, 40)
+    recorder.report(FIRE, None, 40)
+    recorder.advance(40, [])
     clip = wait_for(lambda: store.find()[0].clip)
     seconds = [round(frame.pixels.mean() / 5) for frame in VideoTrack(clip, every_s=0, longest=32)]
     assert seconds == list(range(15, 29))
@@ -171,9 +172,9 @@ def test_a_live_clip_runs_from_five_seconds_before_to_five_after(tmp_path):
 def test_an_unwritable_store_costs_the_record_but_not_the_alert(tmp_path):
     (tmp_path / "file").touch()
     announced = []
-    keeper = Keeper(
+    recorder = EventRecorder(
         EventStore(tmp_path / "file" / "events", Settings()), "a", None, announced.append
     )
-    keeper.report(Event(**vars(FIRE) | {"ongoing": True}), None)
-    keeper.close()
-    assert len(announced) == 1 and "not being stored" in keeper.failure
+    recorder.report(Event(**vars(FIRE) | {"ongoing": True}), None, 22)
+    recorder.close()
+    assert len(announced) == 1 and "not being stored" in recorder.failure

@@ -7,93 +7,110 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import InputError
+from core.cameras.session import LiveSession
+from core.cameras.sources import read_sources, shown
 from core.events.event import Event
 from core.events.notifier import Notifier
-from core.live.health import Health
-from core.live.session import LiveAnalysis, Session
-from core.live.sources import read_sources, shown
-from core.media.pictures import Frame
-from core.media.sound import RATE
-from core.media.windows import EagerWindower
+from core.media.stream import RATE, Frame, Gap, Sound, SoundBuffer, TimedBuffer, Windower
 from core.settings import Settings
-from tests.media import filmed, noise, tone
+from tests.media import noise, tone
 from tests.servers import wait_for
 
 FIRE = Event("fire", "critical", 0, 1, 0.9, "Saw flames.")
 ROOM = np.random.default_rng(0).integers(0, 256, (6, 8, 3), "u1").repeat(40, 0).repeat(40, 1)
 
 
-class Slow(LiveAnalysis):
-    def __init__(self):
-        self.go, self.seen, self.heard = threading.Event(), [], []
+class Noting:
+    """A stream that notes what it is fed, once it is let go."""
 
-    def see(self, frame):
-        self.go.wait()
-        self.seen.append(frame.pixels)
+    def __init__(self, stuck=False):
+        self.go, self.items = threading.Event(), []
+        if not stuck:
+            self.go.set()
 
-    def hear(self, samples):
+    def feed(self, item):
         self.go.wait()
-        self.heard += samples.tolist()
+        self.items.append(item)
+
+    def finish(self):
+        return self
+
+    def of(self, kind):
+        return [item for item in self.items if isinstance(item, kind)]
 
 
 def test_a_stuck_analysis_loses_stale_frames_but_no_sound():
-    session = Session(slow := Slow())
+    session = LiveSession(slow := Noting(stuck=True))
     for index in range(100):
         session.put_frame(lambda index=index: index)
         session.put_sound(np.full(160, index, np.float32))
     assert session.load.dropped_frames >= 98 and session.load.sound_delay_s == 1
     slow.go.set()
-    wait_for(lambda: 99 in slow.seen)
-    session.close()
-    assert len(slow.seen) <= 2 and slow.heard == np.arange(100).repeat(160).tolist()
+    wait_for(lambda: 99 in [frame.pixels for frame in slow.of(Frame)])
+    heard = np.concatenate([sound.samples for sound in session.close().of(Sound)])
+    assert len(slow.of(Frame)) <= 2 and heard.tolist() == np.arange(100).repeat(160).tolist()
 
 
 def test_a_failed_analysis_is_never_taken_for_a_quiet_room():
-    session = Session(LiveAnalysis())
+    session = LiveSession(Noting())
     session.put_frame(lambda: 1 / 0)
     assert wait_for(lambda: session.failure) == "The analysis failed."
     session.close()
 
 
+def test_sound_that_stops_leaves_a_gap_and_a_sense_that_never_came_leaves_none():
+    session = LiveSession(stream := Noting())
+    session.put_sound(noise(0.1))
+    wait_for(lambda: stream.of(Gap))
+    session.put_sound(noise(0.1))
+    before, after = session.close().of(Sound)
+    assert {(gap.sense, gap.cause, gap.start_s) for gap in stream.of(Gap)} == {
+        ("sound", "missing", before.end_s)
+    }
+    assert after.start_s - before.end_s > 1.8
+
+
+def test_a_source_says_why_a_sense_never_came():
+    session = LiveSession(stream := Noting())
+    session.undecodable_s["picture"] = session.now_s
+    assert wait_for(lambda: stream.of(Gap))[0].cause == "undecodable"
+    session.close()
+
+
+def windows(samples, cuts, early_s):
+    windower, firsts = Windower(window_s=10, hop_s=6, early_s=early_s), [0, *cuts]
+    chunks = map(Sound, np.array(firsts) / RATE + 3.21, np.split(samples, cuts))
+    return [*(each for chunk in chunks for each in windower.feed(chunk)), *windower.finish()]
+
+
 @given(st.lists(st.integers(1, 15 * RATE), min_size=1, max_size=12))
-def test_live_windows_cover_all_the_sound_however_it_arrives(sizes):
+def test_live_sound_has_a_files_windows_however_it_arrives(sizes):
     samples = (np.arange(sum(sizes)) % 40_000 < 9000) * noise(sum(sizes) / RATE + 1)[: sum(sizes)]
-    windower, covered = EagerWindower(window_s=10, hop_s=6), 0
-    chunks = np.split(samples, np.cumsum(sizes)[:-1])
-    for excerpt in [*(w for chunk in chunks for w in windower.feed(chunk)), *windower.finish()]:
-        first = round(excerpt.start_s * RATE)
-        assert first <= covered < first + len(excerpt.samples) <= first + 10 * RATE
-        covered = first + len(excerpt.samples)
-        assert np.array_equal(excerpt.samples, samples[first:covered])
-    assert covered == len(samples)
+    live = windows(samples, np.cumsum(sizes)[:-1], 0.75)
+    for excerpt in live:
+        first = round((excerpt.start_s - 3.21) * RATE)
+        assert np.array_equal(
+            excerpt.samples, samples[first:][: min(10 * RATE, len(excerpt.samples))]
+        )
+    ends = [each.end_s for each in live if not each.provisional]
+    assert ends == pytest.approx([each.end_s for each in windows(samples, [], None)], abs=1e-5)
+    assert ends[-1] == pytest.approx(3.21 + len(samples) / RATE, abs=1e-5)
 
 
 def test_a_bang_is_heard_at_once_and_a_hum_less_often():
-    windower, samples = EagerWindower(window_s=10, hop_s=6), noise(12, 0.01)
+    samples = noise(12, 0.01)
     samples[7 * RATE :][: RATE // 5] += tone(0.2)
-    ends = [w.end_s for chunk in np.split(samples, 120) for w in windower.feed(chunk)]
-    assert ends == pytest.approx([1.5, 3, 4.5, 6, 7.1, 7.9, 9.4, 10.9])
+    ends = [each.end_s - 3.21 for each in windows(samples, np.arange(1, 120) * RATE // 10, 0.75)]
+    assert ends == pytest.approx([1.5, 3, 4.5, 6, 7.1, 7.9, 9.4, 10, 11.5, 12])
 
 
-@pytest.mark.parametrize(
-    ("frames", "fault"),
-    [
-        (filmed(ROOM, 2) * 10, None),
-        ([ROOM] * 20, "camera_frozen"),
-        ([ROOM, *filmed(ROOM * 0 + 40, 19)], "camera_covered"),
-        ([ROOM] + [None] * 19, "camera_frozen"),
-        ([None] * 20, None),
-    ],
-    ids=["still room", "stuck", "covered", "picture stops", "microphone"],
-)
-def test_a_useless_picture_is_an_event(frames, fault):
-    health = Health()
-    found = {
-        finding.rule.label
-        for second, pixels in enumerate(frames)
-        for finding in health.findings(second, None if pixels is None else Frame(second, pixels))
-    }
-    assert found == set(filter(None, [fault]))
+def test_a_ring_buffer_holds_what_reaches_into_its_time():
+    numbers, sound = TimedBuffer(2), SoundBuffer(2)
+    for second in (0, 1, 2, 5, 6):
+        numbers.add(second, second)
+        sound.add(second, Sound(second, np.full(RATE, second, "f4")))
+    assert (numbers.between(), numbers.between(3, 5), numbers.latest) == ([2, 5, 6], [5], 6)
+    assert sound.samples(1.5, 7.5)[::RATE].tolist() == [0, 2, 0, 0, 5, 6]
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import pytest
 from PIL import Image
 
 from core import InputError
-from core.media.pictures import Contents, Frame, VideoTrack, contents_of, read_photo
-from core.media.replay import Replay
-from core.media.sound import RATE, read_sound
+from core.media.pictures import VideoTrack, read_photo
+from core.media.recording import Contents, Recording, contents_of
+from core.media.sound import read_sound
+from core.media.stream import RATE, Frame, Gap, Sound
 from core.media.writing import write_video
 from tests.media import grey_frames, save, tone
 
@@ -64,11 +65,13 @@ def test_written_video_keeps_uneven_times_odd_sizes_and_its_sound(tmp_path):
     assert len(read_sound(tmp_path / "a.mp4")) / RATE == pytest.approx(2, abs=0.1)
 
 
-def test_a_replay_gives_frames_before_the_sound_that_covers_them(tmp_path):
+def test_a_recording_gives_frames_before_the_sound_that_covers_them(tmp_path):
     path = save(tmp_path / "a.mkv", tone(2), "flac", frames=grey_frames(15))
-    assert contents_of(path) == Contents(photo=False, video=True, sound=True)
+    assert contents_of(path) == Contents(False, True, 1, 1, 3, 64 * 48)
     order = [
-        item.time_s if isinstance(item, Frame) else len(item)
-        for item in Replay(path, every_s=0.8, longest=64)
+        (type(item), item.time_s if isinstance(item, Frame) else item.end_s)
+        for item in Recording(path, every_s=0.8, longest=64)
     ]
-    assert order == pytest.approx([0, 0.8, RATE, 1.6, RATE, 0, 2.4])
+    kinds, times = zip(*order, strict=True)
+    assert kinds == (Frame, Frame, Sound, Frame, Sound, Gap, Frame, Gap)
+    assert times == pytest.approx([0, 0.8, 1, 1.6, 2, 3, 2.4, 3])

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from core import InputError
-from core.scene.classifier import disagreement, reason
-from core.scene.fusion import SceneModel
-from core.scene.reading import STEP_S
-from core.scene.taught import TaughtScene, TaughtScenes
-from core.scene.timeline import Opinion, answer, conclude
+from core.scene.classifier import TaughtScene, TaughtScenes
+from core.scene.features import STEP_S
+from core.scene.model import SceneModel
+from core.scene.result import Opinion, answer, conclude
 from tests.media import ROOT
 
 MODEL = SceneModel.load(ROOT / "checkpoints" / "scene" / "default")
@@ -29,7 +28,7 @@ def test_a_blip_is_smoothed_away_and_a_change_is_kept():
         (0, 15, "home"),
         (15, 24.5, "kitchen"),
     ]
-    assert reason(found) == "The scene changes: home, then kitchen."
+    assert found.reason == "The scene changes: home, then kitchen."
     assert sum(found.probabilities.values()) == pytest.approx(1)
 
 
@@ -54,7 +53,7 @@ def test_the_fusion_trusts_the_sense_that_works(seen, heard, expected):
 
 def test_disagreement_is_put_into_words():
     both = opinions("image", ["city_street"]) + opinions("audio", ["beach"])
-    sentence = disagreement(conclude(MODEL, both, duration_s=2))
+    sentence = conclude(MODEL, both, duration_s=2).disagreement
     assert sentence == "The picture suggests city street, but the sound suggests beach."
 
 

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import wavfile
+from scipy.signal import resample_poly
 
 from core import InputError
-from core.media.sound import RATE, SoundTrack, read_sound
-from core.media.windows import Windower
+from core.media.recording import Recording
+from core.media.sound import SoundTrack, read_sound
+from core.media.stream import RATE, Gap, Sound, Windower
 from tests.media import grey_frames, noise, save, tone
 
 
@@ -54,9 +57,24 @@ def test_damage_midway_is_reported_and_the_rest_is_read(tmp_path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2 : len(content) // 2 + 3000] = b"\xff" * 3000
     path.write_bytes(content)
-    track = SoundTrack(path)
-    assert sum(map(len, track)) / RATE == pytest.approx(20, abs=0.2)
-    assert "damaged near 0:10" in track.notices[0]
+    assert len(read_sound(path)) / RATE == pytest.approx(20, abs=0.2)
+    gap = next(item for item in SoundTrack(path).items() if isinstance(item, Gap))
+    assert (gap.cause, int(gap.start_s)) == ("damaged", 10)
+
+
+@pytest.mark.parametrize("rate", [RATE, 48_000])
+@pytest.mark.parametrize("value", [50, -1e4, 3e38, np.inf, np.nan])
+def test_a_wild_sample_costs_a_few_milliseconds_and_no_more(tmp_path, value, rate):
+    samples = resample_poly(tone(2), rate, RATE).astype("f4")
+    samples[rate] = value
+    wavfile.write(tmp_path / "a.wav", rate, samples)
+    wrong = ~(np.abs(read_sound(tmp_path / "a.wav") - tone(2)) < 0.05)
+    assert wrong[100:-100].sum() < RATE // 50
+
+
+def test_float_sound_over_full_scale_is_not_wild(tmp_path):
+    wavfile.write(tmp_path / "a.wav", RATE, loud := np.r_[tone(0.7) / 50, tone(0.3) * 40])
+    assert np.array_equal(read_sound(tmp_path / "a.wav"), loud)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +103,7 @@ def test_missing_files_folders_and_soundless_files_name_their_cause(tmp_path):
         (tmp_path / "header.wav", "empty sound track"),
     ]:
         with pytest.raises(InputError, match=cause):
-            read_sound(path)
+            list(Recording(path))
 
 
 def test_a_playlist_cannot_open_another_file(tmp_path, monkeypatch):
@@ -100,7 +118,7 @@ def test_a_playlist_cannot_open_another_file(tmp_path, monkeypatch):
 def test_windows_cover_the_stream_however_it_is_chunked(sizes):
     stream = np.arange(sum(sizes), dtype="f4")
     windower = Windower(window_s=0.1, hop_s=0.06)
-    chunks = np.split(stream, np.cumsum(sizes)[:-1])
+    chunks = map(Sound, np.cumsum([0, *sizes]) / RATE, np.split(stream, np.cumsum(sizes)[:-1]))
     windows = [w for chunk in chunks for w in windower.feed(chunk)] + list(windower.finish())
     size = min(1600, len(stream))
     starts = [*range(0, len(stream) - size, 960), len(stream) - size]

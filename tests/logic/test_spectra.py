@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from core.features import spectra
-from core.features.overview import mel_overview
-from core.media.sound import RATE
+from core.features.spectra import mel_overview
+from core.media.stream import RATE
 from tests.media import noise, tone
 
 

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 
 from core import InputError
+from core.models.checkpoints import Head
+from core.monitor.causes import SENSE_HEADS
 from core.training.clips import Clip, class_folder
+from core.training.labels import CAUSES
 from core.training.mixing import medleys
 from core.training.violence.acoustic import span_class
-from tests.media import save, tone
+from tests.media import ROOT, save, tone
 
 
 def test_a_subfolder_stays_on_one_side_of_the_split(tmp_path):
@@ -42,3 +45,8 @@ def test_medleys_use_every_clip_once_and_never_mix_folds(tmp_path):
 )
 def test_a_span_is_named_after_what_is_plainly_heard(presence, share, expected):
     assert span_class(["gunshot", "dog"], np.array(presence), np.array(share)) == expected
+
+
+def test_the_shipped_fusion_knows_the_32_causes_that_training_does():
+    assert Head.load(ROOT / "checkpoints" / SENSE_HEADS["sound"]).labels[:-1] == tuple(CAUSES)
+    assert len(CAUSES) == 32

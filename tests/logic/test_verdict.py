@@ -5,8 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import InputError
-from core.violence.result import Window
-from core.violence.verdict import decide, pooled_probability, with_threshold
+from core.alerts.gates import pooled_probability
+from core.perception.coverage import Coverage
+from core.perception.ticks import Window
+from core.violence import result as violence
+
+
+def decide(windows, threshold, **more):
+    return violence.decide(windows, threshold, Coverage(), **more)
 
 
 def window(acoustic=0.01, words=None, at=0, **fields):
@@ -55,7 +61,7 @@ def test_the_reason_names_the_evidence(heard, reason):
 
 def test_moving_the_threshold_decides_again_and_keeps_the_notices():
     result = decide([window(0.6, language="pl")], 0.5, notices=["Damaged."])
-    stricter = with_threshold(result, 0.7)
+    stricter = result.with_threshold(0.7)
     assert (result.violent, stricter.violent, stricter.windows[0].flagged) == (True, False, False)
     assert stricter.notices == result.notices and len(result.notices) == 2
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from core.models.dictation import END, FIRST_TIME, Dictation, looping_tail
+from core.models.speech import END, FIRST_TIME, TokenDecoder, looping_tail
 from core.models.threat_classifier import spoken_form
-from core.models.transcripts import join_transcripts
-from core.violence.language import passages
-from core.violence.result import Window
+from core.perception.sound.words import join_transcripts, passages
+from core.perception.ticks import Window
 from gradio_app.violence_view import marked
 
 
@@ -29,9 +28,9 @@ def test_overlapping_transcripts_join_without_repeats_or_losses(texts, joined):
 
 @pytest.mark.parametrize(("speech_s", "after"), [(2, END), (8, FIRST_TIME + 100)])
 def test_whisper_may_stop_only_when_the_speech_does(speech_s, after):
-    dictation = Dictation(np.arange(0, 10, 0.032) < speech_s, [])
+    decoder = TokenDecoder(np.arange(0, 10, 0.032) < speech_s, [])
     wishes = [FIRST_TIME, 7, FIRST_TIME + 100, END]
-    chosen = [dictation.choose(30.0 * (np.arange(51865) == wish)) for wish in wishes]
+    chosen = [decoder.choose(30.0 * (np.arange(51865) == wish)) for wish in wishes]
     assert chosen == [*wishes[:3], after]
 
 

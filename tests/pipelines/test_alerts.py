@@ -5,8 +5,8 @@ from PIL import Image
 
 from core import Engine, InputError
 from core.media.pictures import VideoTrack, read_photo
-from core.media.sound import RATE, read_sound
-from core.monitor.causes import TASKS
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.settings import Settings
 from core.training.clips import listed_clips
 from tests.commands import lines, run
@@ -149,24 +149,25 @@ def test_a_crack_in_a_photo_is_an_industrial_hazard(engine, data):
 def test_the_sound_proposes_five_causes_and_the_picture_settles_it(engine, data, flames, tmp_path):
     crackle = read_sound(listed_clips(data, "sounds", "test", "label == 'crackling_fire'")[0].path)
     kitchen = listed_clips(data, "scenes", "test", "label == 'kitchen' and modality != 'audio'")[0]
-    causes = [
-        engine.monitor(save(tmp_path / "a.mkv", crackle, frames=frames, fps=2)).timeline[6].cause
-        for frames in (flames, filmed(even(read_photo(kitchen.path, longest=480)), 8))
+    results = [
+        engine.monitor(save(tmp_path / "a.mkv", crackle, frames=frames, fps=2))
+        for frames in (flames, filmed(even(read_photo(kitchen.path, longest=480)), 10))
     ]
+    causes = [result.timeline[6].cause for result in results]
+    assert list(map(alerts, results)) == [["fire"], []]
     assert causes[0].proposed == causes[1].proposed and len(causes[0].proposed) == 5
     assert causes[0].label == "fire" and causes[0].weighed["fire"] > causes[1].weighed["fire"]
 
 
-def test_each_way_to_fuse_is_trained(engine, tmp_path):
-    fusion = engine.monitoring.fusion
-    assert all(fusion.best[task] in ways for task, ways in TASKS.items())
+@pytest.mark.parametrize("preset", ["basic", "standard"])
+def test_each_way_to_fuse_is_trained(engine, tmp_path, preset):
     photo = read_photo(FOREST, longest=320)
     for frames, moving in (
         (filmed(photo, 15), False),
         ([even(np.roll(photo, 9 * i, 1)) for i in range(15)], True),
     ):
         path = save(tmp_path / "a.mp4", frames=frames)
-        assert (engine.monitor(path).timeline[4].moving > 0.5) == moving
+        assert (engine.monitor(path, preset=preset).timeline[4].moving > 0.5) == moving
 
 
 def test_the_commands_learn_monitor_mark_and_export(gear, tmp_path):

@@ -13,10 +13,10 @@ from core import Engine
 from core.features.spectra import level
 from core.media.sound import read_sound
 from core.models.catalogue import HubModel
+from core.models.checkpoints import Head
 from core.models.detectors import Yolo
-from core.models.head import Head
-from core.models.sound_members import Ast, Embedder
-from core.monitor.tagging import TAGGER, ensemble_checkpoint
+from core.models.members import Ast, Embedder
+from core.perception.sound.events import TAGGER, ensemble_checkpoint
 from core.settings import Settings
 from tests.media import TABLE, THREAT
 
@@ -32,7 +32,7 @@ SMALL = {
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("members")
     torch.manual_seed(0)
-    names = {index: f"Class {index}" for index in range(527)}
+    names = {index: f"Class {index}" for index in range(526)} | {526: "Fire alarm"}
     ast = transformers.ASTForAudioClassification(transformers.ASTConfig(**SMALL, id2label=names))
     ast.save_pretrained(folder / "ast")
     hubert = transformers.HubertModel(transformers.HubertConfig(**SMALL, conv_dim=[16] * 7))
@@ -75,27 +75,35 @@ def test_members_join_the_result(joined, tmp_path):
     result = joined.monitor(tmp_path / "cup.png")
     assert {"dog", "cup"} <= {track.label for track in result.tracks}
     assert result.missing_models == () and result.models[0].startswith("local/yolo")
-    assert sum(label.startswith("Class") for label in joined.tag_sounds(THREAT)) == 527
+
+
+def test_ast_joins_the_papers_presets_only_and_under_our_labels(joined, engine):
+    alone = engine.tag_sounds(THREAT)
+    assert joined.tag_sounds(THREAT) == alone
+    basic = joined.tag_sounds(THREAT, preset="basic")
+    assert basic.keys() == alone.keys() and basic["fire_alarm"] > 0.3 > alone["fire_alarm"]
+    assert all(basic[tag] >= alone[tag] for tag in alone)
 
 
 def test_ast_answers_as_transformers_does(joined, folder):
     samples = level(read_sound(THREAT))
     bank = transformers.ASTFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
     expected = transformers.ASTForAudioClassification.from_pretrained(folder / "ast")(**bank).logits
-    probabilities, _ = Ast(joined.members.loaded("ast")).listen(samples)
-    assert probabilities == pytest.approx(expected.sigmoid()[0].detach().numpy(), abs=0.01)
+    classes, _ = Ast(joined.members.loaded("ast")).classify(samples)
+    assert list(classes.values()) == pytest.approx(expected.sigmoid()[0].detach().numpy(), abs=0.01)
 
 
-def test_a_projection_for_more_members_is_preferred(joined, folder, tmp_path):
+def test_a_projection_for_more_members_adds_tags_and_removes_none(joined, folder, tmp_path):
     hubert = Embedder(joined.members.loaded("hubert")).embed(read_sound(THREAT)[:48_000])
     assert hubert.means.shape == (6, 3, 32)
     labels = Head.load(joined.runtime.checkpoint(TAGGER)).labels
     width = 2 * (7 * 512 + 3 * 768 + 32 + 3 * 32)
-    layer = np.zeros((width, len(labels))), 99.0 * (np.array(labels) == "frog")
+    layer = np.zeros((width, len(labels))), np.where(np.array(labels) == "frog", 99.0, -99)
     always_frog = Head(labels, np.zeros(width), np.ones(width), (layer,))
     always_frog.save(tmp_path / ensemble_checkpoint(["wav2vec2", "ast", "hubert"]))
     engine = Engine(Settings(members=folder, checkpoints=tmp_path))
-    assert engine.tag_sounds(THREAT, preset="advanced")["frog"] > 0.99
+    tags = engine.tag_sounds(THREAT, preset="advanced")
+    assert tags["frog"] > 0.99 and tags["speech"] > 0.9
 
 
 def test_a_member_that_cannot_load_costs_one_attempt_and_one_notice(tmp_path, monkeypatch, caplog):
@@ -105,8 +113,8 @@ def test_a_member_that_cannot_load_costs_one_attempt_and_one_notice(tmp_path, mo
     (tmp_path / "yolo").mkdir()
     (tmp_path / "yolo" / "yolov8n.pt").write_bytes(b"not weights")
     engine = Engine(Settings(members=tmp_path))
-    engine.tag_sounds(THREAT)
-    result = engine.monitor(TABLE)
+    engine.tag_sounds(THREAT, preset="basic")
+    result = engine.monitor(TABLE, preset="basic")
     assert (
         result.missing_models == ("YOLOv8", "AST") and sum("YOLO" in n for n in result.notices) == 1
     )

@@ -6,7 +6,8 @@ from skimage import data as pictures
 from core import InputError
 from core.features.spectra import level
 from core.media.pictures import read_photo
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.monitor.result import Overlays
 from core.training.clips import listed_clips
 from tests.commands import lines, run

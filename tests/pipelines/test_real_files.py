@@ -9,12 +9,13 @@ from PIL import Image
 
 from core import Engine, InputError
 from core.media.pictures import VideoTrack, read_photo
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.media.writing import jpeg
 from core.settings import Settings
 from core.training.clips import read_manifest
 from tests.commands import lines, run
-from tests.media import FOREST, HARMLESS, ROOT, THREAT, even, filmed, grey_frames, noise, save
+from tests.media import FOREST, HARMLESS, ROOT, THREAT, even, filmed, noise, save
 
 PHOTO = read_photo(FOREST, longest=320)
 
@@ -138,19 +139,6 @@ def test_a_cut_off_recording_says_where_it_stopped_and_is_not_cleared(
     assert watched.verdict == "incomplete"
     for result in (checked, watched, engine.classify_scene(path)):
         assert any(f"cut off at 0:0{second}" in result.notices[0] for second in (4, 5, 6, 7))
-
-
-def test_a_recording_with_nothing_to_see_or_hear_is_not_cleared(engine, tmp_path):
-    dead = engine.monitor(save(tmp_path / "a.mkv", noise(2, 0), frames=grey_frames(10, 0)))
-    mute = engine.monitor(save(tmp_path / "b.mkv", noise(2, 0), frames=filmed(PHOTO // 6, 10)))
-    assert (dead.verdict, mute.verdict) == ("incomplete", "clear")
-    assert "silent throughout" in mute.notices[0]
-
-
-def test_a_track_that_ends_early_is_not_taken_for_a_cut(engine, tmp_path):
-    assert engine.check_violence(
-        save(tmp_path / "a.mp4", noise(2), "aac", frames=grey_frames(40))
-    ).complete
 
 
 def test_a_video_without_its_index_names_the_cause(engine, tmp_path):

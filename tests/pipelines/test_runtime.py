@@ -10,11 +10,12 @@ import torch
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from core import Engine
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.models import sound_encoder
 from core.models.catalogue import WHISPER
 from core.models.runtime import Runtime
-from core.models.transcriber import Transcriber
+from core.models.speech import Transcriber
 from core.settings import Settings
 from tests.media import TABLE, THREAT
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from core import InputError
-from core.media.sound import RATE, read_sound
+from core.media.sound import read_sound
+from core.media.stream import RATE
 from core.training.clips import listed_clips
 from tests.media import EXAMPLES, HARMLESS, THREAT, grey_frames, noise, save, tone
 

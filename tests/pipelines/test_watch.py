@@ -52,12 +52,9 @@ def test_a_camera_is_followed_through_a_cut_and_a_fire_until_sigterm(data, webho
     )
 
 
-def test_a_file_is_played_and_its_threat_is_kept_with_sound(engine, tmp_path):
+def test_a_file_is_played_and_its_threat_is_kept_with_sound(engine, tmp_path, signal_handlers):
     path = save(tmp_path / "hall.wav", np.r_[noise(2, 0.001), read_sound(THREAT)])
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     printed = lines(run("watch", path, "--json"))
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
     (threat,) = [event for event in printed if event["severity"] == "critical"]
     assert (threat["label"], threat["source"]) == ("violence", "hall.wav") and threat["start_s"] > 1
     (stored,) = engine.events.find(text="hall.wav", severity="critical")

@@ -12,7 +12,7 @@ from skimage import data
 from torch import Tensor, nn
 from transformers import DetrForObjectDetection
 
-from core.models.graphs.pixels import normalised
+from core.models.graphs.pictures import normalised
 
 
 class Detr(nn.Module):

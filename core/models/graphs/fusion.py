@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core.models.checkpoint import read_checkpoint, write_checkpoint
+from core.models.checkpoints import read_checkpoint, write_checkpoint
 
 TICKS = 4
 # A token begins with whether its sense is there, and with the paper's plain features.

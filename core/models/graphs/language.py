@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers import MPNetModel
 
-from core.models.checkpoint import read_checkpoint
+from core.models.checkpoints import read_checkpoint
 
 
 class ThreatClassifier(nn.Module):

@@ -1,13 +1,18 @@
-"""Picture encoders."""
+"""The picture encoders and the segmenter, and the input that they share with the detectors."""
 
 from pathlib import Path
 
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
-from transformers import Dinov2Model
+from transformers import Dinov2Model, Sam2Model
 
-from core.models.graphs.pixels import normalised
+
+def normalised(pixels: Tensor) -> Tensor:
+    """(batch, height, width, RGB) bytes to standardised (batch, RGB, height, width)."""
+    mean = torch.tensor([0.485, 0.456, 0.406], device=pixels.device)
+    deviation = torch.tensor([0.229, 0.224, 0.225], device=pixels.device)
+    return ((pixels.float() / 255 - mean) / deviation).permute(0, 3, 1, 2)
 
 
 class Dino(nn.Module):
@@ -48,3 +53,20 @@ class Vgg(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         return (self.features(normalised(pixels)).flatten(),)
+
+
+class Sam(nn.Module):
+    """A picture and boxes in its pixels to one 256 x 256 map of logits per box."""
+
+    shapes = ((1, 1024, 1024, 3), (1, 16, 4))
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = Sam2Model.from_pretrained(folder)
+
+    def example(self) -> tuple[Tensor, ...]:
+        return torch.zeros(self.shapes[0], dtype=torch.uint8), torch.zeros(self.shapes[1])
+
+    def forward(self, pixels: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
+        found = self.model(normalised(pixels), input_boxes=boxes, multimask_output=False)
+        return (found.pred_masks[0, :, 0],)

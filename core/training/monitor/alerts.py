@@ -9,15 +9,19 @@ import pandas as pd
 from rich.progress import track
 
 from core.engine import Engine
-from core.features.motion import small_grey
-from core.media.pictures import Frame, read_photo
+from core.features.pictures import small_grey
+from core.media.pictures import read_photo
 from core.media.sound import read_sound
+from core.media.stream import Frame
 from core.media.writing import write_sound
-from core.monitor.presets import PRESETS
+from core.monitor.causes import CrossModalFusion
 from core.monitor.result import MonitorResult
-from core.monitor.zones import Zones
-from core.taxonomy import HAZARD_OF_LABEL, HAZARDS, MODES
+from core.perception.picture.hazards import HazardDetector
+from core.perception.picture.zones import Zones
+from core.perception.presets import PRESETS
+from core.taxonomy import HAZARDS, MODES
 from core.training.clips import read_manifest
+from core.training.labels import HAZARD_OF_LABEL
 from core.training.monitor.fusion import ablation, bursts_of
 from core.training.progress import CONSOLE
 from core.training.report import Report, auc, table
@@ -53,9 +57,10 @@ def _hazards_in(engine: Engine, paths: pd.Series) -> list[str]:
     found = []
     for path in track(paths, "Looking at hazards", console=CONSOLE):
         pixels = read_photo(path, longest=PRESETS["standard"].longest_side)
-        look = engine.monitoring.lookout(Zones()).look(Frame(0, pixels), small_grey(pixels))
-        top = "fire" if look.scores["fire"] >= 0.5 else max(HAZARDS, key=look.scores.__getitem__)
-        found.append(top if look.scores[top] >= 0.5 else "normal")
+        detector = HazardDetector(engine.runtime, Zones())
+        scores = detector.detect(Frame(0, pixels), small_grey(pixels)).scores
+        top = "fire" if scores["fire"] >= 0.5 else max(HAZARDS, key=scores.__getitem__)
+        found.append(top if scores[top] >= 0.5 else "normal")
     return found
 
 
@@ -148,6 +153,6 @@ def machines(engine: Engine, data: Path) -> Report:
 
 
 def fusion(engine: Engine, data: Path) -> Report:
-    fused = engine.monitoring.fusion
+    fused = engine.runtime.shared(CrossModalFusion)
     bursts = bursts_of(engine, data, "test", fused.tags, {0, 1, 2, 3}, 40)
     return {"Cross-modal fusion: accuracy": ablation(fused, bursts)}

@@ -10,19 +10,21 @@ import pandas as pd
 from rich.progress import track
 
 from core.engine import Engine
-from core.media.pictures import Frame, read_photo
-from core.media.replay import Replay
-from core.media.windows import Excerpt
-from core.models.listener import Hearing
+from core.media.pictures import read_photo
+from core.media.recording import Contents
+from core.media.stream import Excerpt, Frame
 from core.monitor.causes import BURST_TICKS, picture_token, sound_token
-from core.monitor.hearing import HeardWindow, tagged
-from core.monitor.monitor import Brief, perceive
-from core.monitor.presets import PRESETS
-from core.monitor.result import TICK_S
-from core.monitor.tagging import TAGGER, Tagger
-from core.taxonomy import CAUSES, HAZARD_OF_LABEL, MOVING_CLIPS
+from core.perception.perception import Perception
+from core.perception.picture.zones import Zones
+from core.perception.presets import PRESETS
+from core.perception.sound.events import TAGGER, Tagger
+from core.perception.sound.windows import SoundWindow
+from core.perception.sound.words import Encoding
+from core.perception.stream import play
+from core.perception.ticks import TICK_S, Tick
 from core.training.cache import cached
 from core.training.clips import fold_of, read_manifest
+from core.training.labels import CAUSES, HAZARD_OF_LABEL, MOVING_CLIPS
 from core.training.mixing import load
 from core.training.monitor.tags import fit_tagger, tag_of, tagged_clips
 from core.training.observing import observe
@@ -30,7 +32,7 @@ from core.training.progress import CONSOLE
 
 UNKNOWN = -1
 _PER_LABEL = 36
-_BRIEF = Brief(replace(PRESETS["standard"], frame_s=0.25, detect_s=np.inf), mode="industrial")
+_PRESET = replace(PRESETS["standard"], frame_s=0.25, detect_s=np.inf)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,11 @@ class Burst:
     fold: int
 
 
+def _stream(engine: Engine, contents: Contents) -> tuple[Perception, list[Tick]]:
+    ticks: list[Tick] = []
+    return Perception(engine.runtime, _PRESET, Zones(), contents, ticks.append), ticks
+
+
 def real_clips(
     engine: Engine, data: Path, split: str, tags: Sequence[str]
 ) -> list[tuple[Part, Part]]:
@@ -60,14 +67,14 @@ def real_clips(
 
     def compute() -> Iterator[tuple[Part, Part]]:
         for row in track(list(rows.itertuples()), "Watching clips", console=CONSOLE):
-            analyser = engine.monitoring.analyser(_BRIEF, picture=True, sound=True, words=False)
-            replay = Replay(row.path, every_s=_BRIEF.preset.frame_s, longest=768)
-            ticks = list(perceive(analyser, replay, lambda *_: None))
+            recording = _PRESET.recording(row.path)
+            stream, ticks = _stream(engine, recording.contents)
+            play([recording], stream, lambda *_: None)
             moving = 1 if row.label in MOVING_CLIPS else UNKNOWN
             for start in range(0, len(ticks) - BURST_TICKS + 1, 2):
                 burst = ticks[start : start + BURST_TICKS]
-                picture = np.stack([picture_token(tick.sighting) for tick in burst])
-                sound = np.stack([sound_token(tick.listening, tags) for tick in burst])
+                picture = np.stack([picture_token(tick.picture) for tick in burst])
+                sound = np.stack([sound_token(tick.sound, tags) for tick in burst])
                 fold = fold_of(row.group)
                 yield Part(picture, row.label, fold, moving), Part(sound, row.label, fold)
 
@@ -93,11 +100,11 @@ def filmed_photos(engine: Engine, data: Path, split: str) -> list[Part]:
     def compute() -> Iterator[Part]:
         for row in track(list(rows.itertuples()), "Filming photos", console=CONSOLE):
             moving = int(rng.integers(2))
-            analyser = engine.monitoring.analyser(_BRIEF, picture=True, sound=False)
+            stream, ticks = _stream(engine, Contents(video=True))
             for frame in _film(read_photo(row.path, longest=768), bool(moving), rng):
-                analyser.feed(frame)
-            analyser.end_picture()
-            tokens = [picture_token(tick.sighting) for tick in analyser.percepts()[-BURST_TICKS:]]
+                stream.feed(frame)
+            stream.finish()
+            tokens = [picture_token(tick.picture) for tick in ticks[-BURST_TICKS:]]
             yield Part(np.stack(tokens), row.label, fold_of(row.group), moving)
 
     return cached(engine.settings, "filmed", rows.path, lambda: list(compute()))
@@ -133,14 +140,12 @@ def heard_sounds(engine: Engine, data: Path, split: str, tags: Sequence[str]) ->
         for fold in sorted({window.fold for window in windows}):
             others = [window for window in windows if window.fold != fold]
             head = fit_tagger(others, tags, hidden=256, epochs=10) if split == "train" else None
-            tagger = Tagger(engine.runtime, engine.members, ensemble=False, head=head)
+            tagger = Tagger(engine.runtime, (), head)
             for window in windows:
                 if window.fold == fold:
                     excerpt = Excerpt(0, load(window.parts[0].path))
-                    hearing = Hearing(excerpt.samples, window.embedding, None)
-                    heard = HeardWindow(
-                        excerpt, None, tagger.labels, tagged(tagger, excerpt, hearing)
-                    )
+                    encoding = Encoding(excerpt.samples, window.embedding, None)
+                    heard = SoundWindow.tagged(excerpt, encoding, tagger)
                     first = max(0, int(window.energy[0].argmax()) - 1)
                     ticks = [heard.at((first + tick) * TICK_S) for tick in range(BURST_TICKS)]
                     tokens = np.stack([sound_token(tick, tags) for tick in ticks])

@@ -11,14 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.engine import Engine
-from core.models.checkpoint import write_checkpoint
+from core.models.checkpoints import Head, write_checkpoint
 from core.models.graphs.fusion import CrossAttention, Fuser, Light
-from core.models.head import Head
-from core.monitor.causes import CHOICE, SENSE_HEADS, TASKS, CrossModal, summary
-from core.monitor.presets import FUSION_NETWORKS
-from core.monitor.tagging import TAGGER
-from core.taxonomy import CAUSES
+from core.monitor.causes import SENSE_HEADS, TASKS, TOKENS, CrossModalFusion, summary
+from core.perception.presets import FUSION_NETWORKS
+from core.perception.sound.events import TAGGER
 from core.training.fitting import DEVICE, fit_head, mixed_precision
+from core.training.labels import CAUSES
 from core.training.monitor.bursts import (
     UNKNOWN,
     Burst,
@@ -47,7 +46,7 @@ def bursts_of(
 
 
 def train_fusion(engine: Engine, data: Path, out: Path) -> None:
-    """`engine` must read its checkpoints from `out`. One fold is held out to choose the default."""
+    """`engine` must read its checkpoints from `out`. One fold is held out, to compare on."""
     tags = Head.load(engine.runtime.checkpoint(TAGGER)).labels
     fitted = bursts_of(engine, data, "train", tags, {0, 1, 2, 3} - {_HELD_OUT}, 500)
     bursts = fitted["real"] * _REAL_REPEATS + fitted["composed"]
@@ -58,24 +57,18 @@ def train_fusion(engine: Engine, data: Path, out: Path) -> None:
         head = fit_head(summary(tokens[sense]), targets, labels, epochs=6, noise=0.3, loss=_loss)
         head.save(out / file)
     sizes = tokens["picture"].shape[-1], tokens["sound"].shape[-1], len(CAUSES) + 1
-    for graph, blueprint in zip((Light, CrossAttention), FUSION_NETWORKS.values(), strict=True):
-        log.info("Fitting: %s", blueprint.title)
+    for graph, spec in zip((Light, CrossAttention), FUSION_NETWORKS.values(), strict=True):
+        log.info("Fitting: %s", spec.title)
         torch.manual_seed(0)
-        _fit(graph(sizes), tokens, targets).save(out / str(blueprint.checkpoint))
+        _fit(graph(sizes), tokens, targets).save(out / str(spec.checkpoint))
 
-    write_checkpoint(out / CHOICE, {}, tags=tags, best={})
+    write_checkpoint(out / TOKENS, {}, tags=tags)
     held = bursts_of(engine, data, "train", tags, {_HELD_OUT}, 40)
-    scores = ablation(CrossModal(engine.runtime), held)
+    scores = ablation(CrossModalFusion(engine.runtime), held)
     log.info("On the held-out fold:\n%s", scores.to_string(float_format="%.3f"))
-    # Real clips of still scenes are too few to judge motion by, as all that are labelled move.
-    means = {
-        "cause": scores.filter(like="cause").mean(axis=1),
-        "moving": scores["moving, composed"],
-    }
-    write_checkpoint(out / CHOICE, {}, tags=tags, best={t: m.idxmax() for t, m in means.items()})
 
 
-def ablation(fusion: CrossModal, bursts: dict[str, list[Burst]]) -> pd.DataFrame:
+def ablation(fusion: CrossModalFusion, bursts: dict[str, list[Burst]]) -> pd.DataFrame:
     """Accuracy, a row for each way to fuse."""
     rows: dict[str, dict[str, float]] = {way: {} for way in TASKS["moving"]}
     for way, row in rows.items():

@@ -10,7 +10,7 @@ import numpy as np
 from rich.progress import track
 
 from core.models.catalogue import DINO
-from core.models.picture_encoder import PictureEncoder
+from core.models.pictures import PictureEncoder
 from core.models.runtime import Runtime
 from core.training.cache import cached
 from core.training.monitor.hazard_pictures import (

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.features.regions import crop
+from core.features.pictures import crop
 from core.media.pictures import VideoTrack, read_photo
-from core.taxonomy import HAZARD_OF_LABEL, HAZARDS, NOT_ORDINARY
+from core.taxonomy import HAZARDS
 from core.training.clips import fold_of, read_manifest
+from core.training.labels import HAZARD_OF_LABEL, NOT_ORDINARY
 
 UNKNOWN = -1
 GRID = 64

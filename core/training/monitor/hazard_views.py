@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from core.features.regions import crop, glow, peak_of, square_around
+from core.features.pictures import crop, glow, peak_of, square_around
 from core.taxonomy import HAZARDS
 from core.training.clips import FOLDS
 from core.training.monitor.hazard_pictures import GRID, UNKNOWN, Picture, harmless

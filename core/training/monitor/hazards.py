@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.engine import Engine
-from core.models.picture_encoder import pooled
-from core.monitor.hazards import HAZARD_HEADS, LOCAL_SHARE, TOP_PATCHES, HazardModel
+from core.models.pictures import pooled
+from core.perception.picture.hazards import HAZARD_HEADS, LOCAL_SHARE, TOP_PATCHES, HazardModel
 from core.taxonomy import HAZARDS
 from core.training.fitting import fit_head
 from core.training.monitor.hazard_looks import Look, training_looks

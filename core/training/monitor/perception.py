@@ -16,12 +16,13 @@ from rich.progress import track
 from trackers.eval import evaluate_mot_sequence
 
 from core.engine import Engine
-from core.features.motion import small_grey
-from core.media.pictures import Frame, read_photo
+from core.features.pictures import small_grey
+from core.media.pictures import read_photo
+from core.media.stream import Frame
 from core.models.detectors import COCO_IDS
-from core.monitor.detection import HybridDetector
-from core.monitor.presets import preset_named
-from core.monitor.stopwatch import Stopwatch
+from core.perception.picture.objects import HybridDetector, detectors_for
+from core.perception.presets import preset_named
+from core.perception.stream import Stopwatch
 from core.training.clips import read_manifest
 from core.training.monitor.tags import tag_of, tagged_clips
 from core.training.progress import CONSOLE
@@ -38,7 +39,7 @@ def detection(engine: Engine, data: Path, presets: Sequence[str]) -> pd.DataFram
         cases[preset] = f"{preset.name}: as video frames"
         cases[preset.for_photo()] = f"{preset.name}: as photos"
     for preset, name in cases.items():
-        detectors = engine.monitoring.detectors(preset)
+        detectors = detectors_for(engine.runtime, preset)
         boxes = []
         for image in track(images, f"Detecting objects, {name}", console=CONSOLE):
             pixels = read_photo(

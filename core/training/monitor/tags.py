@@ -10,20 +10,21 @@ import torch
 from torch.nn import functional
 
 from core.engine import Engine
-from core.models.head import Head
+from core.models.checkpoints import Head
+from core.models.members import embedder
 from core.models.runtime import Runtime
-from core.models.sound_members import embedder
-from core.monitor.tagging import (
-    ENSEMBLE_MEMBERS,
+from core.perception.presets import ENSEMBLE
+from core.perception.sound.events import (
     LONG_BLOCKS,
     SHORT_BLOCKS,
     TAGGER,
     around,
     ensemble_checkpoint,
 )
-from core.taxonomy import OVERLAPPING_TAGS, QUIET_SOUNDS, SAME_TAG, UNSPECIFIC_SOUNDS
+from core.taxonomy import OVERLAPPING_TAGS
 from core.training.clips import Clip, listed_clips
 from core.training.fitting import fit_head
+from core.training.labels import QUIET_SOUNDS, SAME_TAG, UNSPECIFIC_SOUNDS
 from core.training.observing import Observation, observe
 from core.training.violence.corpus import everyday_clips, sound_class
 from core.training.violence.windows import backgrounds_of, recorded_windows
@@ -66,9 +67,7 @@ def train_tags(engine: Engine, data: Path, out: Path) -> None:
     labels = labels_of(windows)
     fit_tagger(windows, labels, hidden=512, epochs=12).save(out / TAGGER)
 
-    present = {
-        name: embedder(name, net) for name in ENSEMBLE_MEMBERS if (net := members.loaded(name))
-    }
+    present = {name: embedder(name, net) for name in ENSEMBLE if (net := members.loaded(name))}
     if present:
         clips = tagged_clips(data, "train") + everyday_clips(data)[::3]
         windows = observe(runtime, clips, members=list(present.values()))

@@ -9,9 +9,8 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 
-from core.models.head import Head
-from core.scene.branch import RUINED, Memory, unit
-from core.scene.result import OTHER
+from core.models.checkpoints import Head
+from core.scene.model import OTHER, RUINED, Prototypes, unit
 from core.training.clips import FOLDS, fold_of
 from core.training.fitting import fit_head
 from core.training.scene.samples import CLEAN, Sample
@@ -47,7 +46,7 @@ def fit_scene_head(samples: Sequence[Sample], labels: Sequence[str], hidden: Seq
     )
 
 
-def fit_memory(samples: Sequence[Sample], labels: Sequence[str]) -> Memory:
+def fit_memory(samples: Sequence[Sample], labels: Sequence[str]) -> Prototypes:
     """Both calibrations come from groups that the prototypes have not seen."""
     samples = [s for s in samples if not s.ruined and s.label != RUINED and s.rows]
     features, names = table(samples)
@@ -59,7 +58,7 @@ def fit_memory(samples: Sequence[Sample], labels: Sequence[str]) -> Memory:
     projection = pca.components_.T / scale[:, None] * (pca.explained_variance_ + 1e-6) ** -0.25
     learned = np.isin(labels[:-1], [*names, OTHER]).astype(np.float32)
     nothing = np.zeros(0, np.float32)
-    memory = Memory(
+    memory = Prototypes(
         learned, features.mean(axis=0), projection / np.abs(projection).max(), *[nothing] * 3
     )
     directions = memory.directions(features)

@@ -11,13 +11,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from core.engine import Engine
-from core.scene.branch import Branch
-from core.scene.classifier import opinion_of
-from core.scene.fusion import SceneModel
-from core.scene.recipes import recipe_named
-from core.scene.result import OTHER
-from core.scene.taught import Examples
-from core.scene.timeline import answer, conclude
+from core.scene.classifier import Examples, opinion_of
+from core.scene.features import recipe_named
+from core.scene.model import OTHER, Branch, SceneModel
+from core.scene.result import answer, conclude
 from core.training.report import Report, table
 from core.training.scene.branches import SHOTS, fit_memory, fit_scene_head
 from core.training.scene.pairs import opinion, out_of_fold, training_pairs
@@ -57,7 +54,7 @@ def evaluate(engine: Engine, data: Path, recipes: Sequence[str]) -> Report:
 def _judge(
     model: SceneModel, samples: Sequence[Sample], taught: Sequence[Examples] = ()
 ) -> dict[str, float]:
-    opinions = [opinion_of(model, glimpse, taught) for s in samples for glimpse in s.glimpses]
+    opinions = [opinion_of(model, moment, taught) for s in samples for moment in s.moments]
     duration_s = max(sample.duration_s for sample in samples)
     return conclude(
         model, opinions, duration_s=duration_s, taught=["taught"] * len(taught)

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.scene.branch import RUINED, Branch
-from core.scene.fusion import SENSES
+from core.scene.model import RUINED, SENSES, Branch
 from core.training.clips import FOLDS, fold_of
 from core.training.scene.branches import fit_scene_head
 from core.training.scene.samples import Sample

@@ -9,16 +9,16 @@ import pandas as pd
 from rich.progress import track
 
 from core.errors import InputError
-from core.media.pictures import Frame, contents_of, read_photo
-from core.media.sound import RATE
-from core.scene.branch import RUINED
-from core.scene.reading import Glimpse, Observer
-from core.scene.recipes import LONGEST_SIDE, Recipe
+from core.media.pictures import read_photo
+from core.media.recording import contents_of
+from core.media.stream import RATE, Frame, Sound
+from core.scene.features import LONGEST_SIDE, FeatureStream, Recipe, SceneFeatures
+from core.scene.model import RUINED
 from core.settings import Settings
-from core.taxonomy import PLACE_OF_SOUND
 from core.training.cache import cached
 from core.training.clips import class_folder, listed_clips, read_manifest
 from core.training.degrade import add_background, change_speed, coloured_noise, degrade
+from core.training.labels import PLACE_OF_SOUND
 from core.training.mixing import load
 from core.training.progress import CONSOLE
 from core.training.spoil import RUINS, ruin, vary
@@ -36,7 +36,7 @@ class Sample:
     group: str
     condition: str
     duration_s: float
-    glimpses: tuple[Glimpse, ...]
+    moments: tuple[SceneFeatures, ...]
 
     @property
     def ruined(self) -> bool:
@@ -44,7 +44,7 @@ class Sample:
 
     @property
     def rows(self) -> list[np.ndarray]:
-        return [glimpse.features for glimpse in self.glimpses if glimpse.features is not None]
+        return [moment.features for moment in self.moments if moment.features is not None]
 
 
 def scene_files(data: Path, split: str) -> pd.DataFrame:
@@ -135,12 +135,13 @@ def _sample(
     how: str,
     rng: np.random.Generator,
 ) -> Sample:
-    observer = Observer(recipe)
+    stream = FeatureStream(recipe)
     if sense == "image":
         pixels = read_photo(path, longest=LONGEST_SIDE)
         if how != CLEAN:
             pixels = vary(pixels, rng) if how == VARIED else ruin(pixels, how, rng)
-        return Sample(sense, label, group, how, 0, (observer.see(Frame(0, pixels)),))
+        stream.feed(Frame(0, pixels))
+        return Sample(sense, label, group, how, 0, tuple(stream.finish()))
     samples = load(path)
     if how == VARIED:
         samples = degrade(change_speed(samples, rng)[: 10 * RATE], coloured_noise(RATE, rng), rng)
@@ -148,5 +149,5 @@ def _sample(
         samples = add_background(samples, coloured_noise(len(samples), rng), rng.uniform(-35, -15))
     elif how == "silent":
         samples = np.zeros_like(samples)
-    glimpses = (*observer.hear(samples.astype(np.float32)), *observer.finish())
-    return Sample(sense, label, group, how, len(samples) / RATE, glimpses)
+    stream.feed(Sound(0, samples.astype(np.float32)))
+    return Sample(sense, label, group, how, len(samples) / RATE, tuple(stream.finish()))

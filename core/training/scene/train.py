@@ -6,12 +6,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from core.models.head import Head
+from core.models.checkpoints import Head
 from core.models.runtime import Runtime
-from core.scene.branch import RUINED, Branch
-from core.scene.fusion import SENSES, SceneModel, evidence, fusion_inputs, weigh
-from core.scene.recipes import recipe_named
-from core.scene.result import OTHER
+from core.scene.features import recipe_named
+from core.scene.model import (
+    OTHER,
+    RUINED,
+    SENSES,
+    Branch,
+    SceneModel,
+    evidence,
+    fusion_inputs,
+    weigh,
+)
 from core.settings import Settings
 from core.training.fitting import fit_head
 from core.training.scene.branches import fit_memory, fit_scene_head

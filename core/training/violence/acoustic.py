@@ -9,14 +9,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
-from core.models.forest import Forest
-from core.models.head import Head
+from core.models.checkpoints import Head
+from core.perception.sound.events import AcousticBranch, spans_of
 from core.taxonomy import VIOLENT_SOUNDS
 from core.training.clips import Clip
-from core.training.fitting import fit_head
+from core.training.fitting import as_arrays, fit_head
 from core.training.observing import Observation
 from core.training.violence.corpus import sound_class, sounds_violent, voice_class
-from core.violence.acoustic import AcousticBranch, spans_of
 
 log = logging.getLogger(__name__)
 PAPER_GRID = {
@@ -38,7 +37,7 @@ def fit_acoustic(windows: Sequence[Observation], forest_options: dict[str, Any])
         voice=_fit(voices, sides, hidden=[128], epochs=4, rate=5e-4),
         tone=_fit(voices, tones, hidden=[128], epochs=6, rate=5e-4),
         sound=_fit(*span_table(windows, sound_class), hidden=[256], epochs=7, rate=7e-4),
-        forest=Forest.from_sklearn(forest),
+        forest=as_arrays(forest),
     )
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.errors import InputError
-from core.taxonomy import AMBIGUOUS_SOUNDS, VIOLENT_SOUNDS, VOICE_CLASSES
+from core.taxonomy import VIOLENT_SOUNDS
 from core.training.clips import Clip, class_folder, listed_clips
+from core.training.labels import AMBIGUOUS_SOUNDS, VOICE_CLASSES
 
 OWN_CLASSES = ("violent", "non_violent")
 SPOKEN_VIOLENCE = ("threat", "plea")

@@ -10,9 +10,11 @@ import pandas as pd
 from rich.progress import track
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
+from core.alerts.gates import pooled_probability
 from core.engine import Engine
 from core.errors import InputError
 from core.models.catalogue import WHISPER
+from core.perception.sound.words import LanguageBranch
 from core.training.clips import Clip, listed_clips
 from core.training.observing import observe
 from core.training.progress import CONSOLE
@@ -25,8 +27,6 @@ from core.training.violence.importance import importance
 from core.training.violence.train import PAPER_FUSION
 from core.training.violence.windows import LOOK_ALIKES, recorded_windows, vocal_windows
 from core.violence.fusion import INPUTS, Fusion
-from core.violence.language import LanguageBranch
-from core.violence.verdict import pooled_probability
 
 COLUMNS = ["forest", "voice", "sound", "acoustic", "language", "paper", "fused"]
 ACTED_CORPORA = ("ased", "emodb", "nemo", "ravdess")

@@ -16,7 +16,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from core.models.catalogue import MPNET
-from core.models.checkpoint import write_checkpoint
+from core.models.checkpoints import write_checkpoint
 from core.models.graphs.language import ThreatClassifier
 from core.models.threat_classifier import spoken_form, tokenize
 from core.training.fitting import DEVICE, mixed_precision

@@ -9,6 +9,8 @@ import pandas as pd
 
 from core.models.runtime import Runtime
 from core.models.threat_classifier import LANGUAGE
+from core.perception.sound.events import AcousticScores
+from core.perception.sound.words import LanguageBranch
 from core.settings import Settings
 from core.training.observing import Observation
 from core.training.texts import public_texts, written_sentences
@@ -17,9 +19,7 @@ from core.training.violence.corpus import recorded_clips
 from core.training.violence.fusion import fit_fusion, fusion_table
 from core.training.violence.language import train_language
 from core.training.violence.windows import recorded_windows, spoken_windows, vocal_windows
-from core.violence.acoustic import AcousticScores
 from core.violence.fusion import FUSION, fusion_inputs
-from core.violence.language import LanguageBranch
 
 log = logging.getLogger(__name__)
 # The paper fuses only its forest and its language model. Kept so that evaluation can compare.

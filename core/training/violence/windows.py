@@ -30,7 +30,7 @@ def recorded_windows(runtime: Runtime, data: Path) -> list[Observation]:
     everyday = everyday_clips(data) + noise_clips(runtime.settings.home / "cache" / "noise")
     scarce = [clip for clip in clips if sound_class(clip) in (*VIOLENT_SOUNDS, *LOOK_ALIKES)]
     voices = [clip for clip in clips if clip.collection == "voices"]
-    # Hearing each of these in every pass would double the time and add little.
+    # Encoding each of these in every pass would double the time and add little.
     others = sorted({*clips, *everyday} - {*voices, *scarce}, key=lambda clip: clip.path)
     windows = observe(runtime, clips + everyday, words=True)
     for seed in range(PASSES):

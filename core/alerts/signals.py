@@ -1,0 +1,91 @@
+"""What detectors found, in the one form that the policy reads."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.media.stream import Gap
+from core.perception.ticks import TICK_S, PictureTick, Tick, Window
+from core.records import Box
+
+_FAINTEST_TAG = 0.01
+_TRACKED = 0.25  # The confidence from which a tracked person counts.
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    sense: str  # `picture`, `sound`, or `source` for the connection itself.
+    score: float
+    start_s: float
+    end_s: float
+    box: Box | None = None
+    subject: str | None = None  # Who or what it is about. Each subject has its own events.
+    detail: str = ""  # What was found, in words, for the reason.
+    context: Mapping[str, float] = field(default_factory=dict)  # Other scores of the same moment.
+    provisional: bool = False  # From an early look at live sound that will be scored again.
+    measured: bool = True  # False from a model that we could not measure, which may only add.
+
+
+def rescaled(probability: float, threshold: float) -> float:
+    """On the scale of all scores, on which 0.5 is the threshold."""
+    above, below = probability * (1 - threshold), threshold * (1 - probability)
+    return above / (above + below)
+
+
+def signals_of(tick: Tick) -> Iterator[Signal]:
+    if tick.picture:
+        yield from _seen(tick.picture, tick.start_s)
+    span_s = tick.start_s, tick.start_s + TICK_S
+    for sound in tick.sounds.values():
+        for tags, measured in ((sound.tags, True), (sound.member_tags, False)):
+            yield from (
+                Signal(tag, "sound", score, *span_s, context=tags, measured=measured)
+                for tag, score in tags.items()
+                if score >= _FAINTEST_TAG
+            )
+    yield from map(violence_signal, tick.windows)
+    yield from map(_gap_signal, tick.gaps)
+
+
+def violence_signal(window: Window) -> Signal:
+    english_words = (window.branches["language"] or 0) if window.language == "en" else 0
+    return Signal(
+        "spoken_threat" if window.threats else "violent_sound",
+        "sound",
+        window.probability,
+        *window.evidence_s,
+        detail=window.evidence,
+        context={**window.tags, "english_words": english_words},
+        provisional=window.provisional,
+    )
+
+
+def _gap_signal(gap: Gap) -> Signal:
+    sense = gap.sense if gap.cause == "missing" else "source"
+    return Signal(gap.cause, sense, 1, gap.start_s, gap.end_s, detail=gap.sense)
+
+
+def _seen(picture: PictureTick, start_s: float) -> Iterator[Signal]:
+    span_s, seen = (start_s, picture.end_s), picture.seen
+    for name, score in seen.hazards.items():
+        yield Signal(name, "picture", score, *span_s, _hottest(seen.heat.get(name)))
+    if picture.lack or picture.is_frozen:
+        yield Signal(picture.lack or "frozen", "picture", 1, *span_s)
+    for zone, people in [(None, picture.people), *picture.intruders.items()]:
+        if len(people):
+            score, box = rescaled(float(people[0, 4]), _TRACKED), _box(people[0, :4])
+            yield Signal("intrusion" if zone else "person", "picture", score, *span_s, box, zone)
+
+
+def _hottest(heat: np.ndarray | None) -> Box | None:
+    if heat is None:
+        return None
+    cells = np.argwhere(heat >= heat.max() * 0.6)[:, ::-1]
+    return _box(np.concatenate([cells.min(axis=0), cells.max(axis=0) + 1]) / len(heat))
+
+
+def _box(edges: np.ndarray) -> Box:
+    left, top, right, bottom = edges.astype(float).round(3).tolist()
+    return left, top, right, bottom

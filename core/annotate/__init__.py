@@ -1,0 +1,1 @@
+"""Drawing on frames, and writing annotated copies. Analysis never pays for this."""

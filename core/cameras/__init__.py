@@ -1,0 +1,1 @@
+"""Live sources: capturing them, and keeping their analyses running."""

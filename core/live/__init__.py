@@ -1,1 +1,0 @@
-"""The analyses on a camera and a microphone, as it happens."""

@@ -1,0 +1,223 @@
+"""Finding speech, and turning it into English text without the text that Whisper invents."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from tokenizers import Tokenizer
+
+from core.errors import ModelError
+from core.media.stream import RATE
+from core.models.catalogue import WHISPER
+from core.models.runtime import NetworkSpec, Runtime
+from core.settings import Settings
+
+VOICE_ACTIVITY = NetworkSpec("Voice activity", "silero.VoiceActivity")
+_FRAME, _CONTEXT = 512, 64
+FRAME_S = _FRAME / RATE
+END, FIRST_TIME = 50257, 50364  # Words come before END, and times from FIRST_TIME on.
+_TIME_S = 0.02
+_UNHEARD_S = 0.7  # Less speech than this after a segment is a word cut by the window's edge.
+_LATE_S = 0.3  # A segment may start this long after the speech does.
+TRANSCRIBER = NetworkSpec("Transcriber", "whisper.Decoder", WHISPER, int8=True)
+_GROWTH = 24
+_MAX_TOKENS = 88  # Ten seconds of the fastest speech.
+_MIN_LOG_PROBABILITY = -1.3
+_MIN_TRANSLATED_LOG_PROBABILITY = -0.8
+
+
+class VoiceActivity:
+    def __init__(self, runtime: Runtime) -> None:
+        self._network = runtime.network(VOICE_ACTIVITY)
+
+    def voiced(self, samples: np.ndarray) -> np.ndarray:
+        """For each frame of `FRAME_S`, whether it is speech."""
+        padded = np.pad(samples, (_CONTEXT, -len(samples) % _FRAME))
+        frames = np.lib.stride_tricks.sliding_window_view(padded, _CONTEXT + _FRAME)[::_FRAME]
+        (probabilities,) = self._network(frames.copy())
+        return probabilities > 0.5
+
+
+class TokenDecoder:
+    """Choosing Whisper's tokens for one window.
+
+    Left alone, Whisper often stops where the speaker changes, and a reply goes unheard. So it
+    writes timed segments, `<start> words <end>`, and may not stop while there is more speech.
+    """
+
+    def __init__(self, voiced: np.ndarray, suppressed: Sequence[int]) -> None:
+        """`voiced` says for each of the voice activity's frames whether it is speech."""
+        self.words: list[int] = []
+        self._speech_s = np.flatnonzero(voiced) * FRAME_S
+        self._suppressed = suppressed
+        self._scores: list[float] = []
+        self._time = 0  # The last time written, in steps.
+        self._segment: int | None = None  # How many words the open segment has.
+
+    @property
+    def confidence(self) -> float:
+        """The mean log probability of the words, and of ending where they do."""
+        return float(np.mean(self._scores))
+
+    def choose(self, logits: np.ndarray) -> int:
+        """The next token; END when the window is done."""
+        if self._segment is None:
+            unheard = self._speech_s[self._speech_s >= self._time * _TIME_S]
+            if self.words and len(unheard) * FRAME_S < _UNHEARD_S:
+                return END
+            self._segment = 0
+            latest = int((unheard[0] + _LATE_S) / _TIME_S)
+            return self._write_time(logits[FIRST_TIME + self._time : FIRST_TIME + latest + 1])
+
+        logits[self._suppressed] = -np.inf
+        logits[END + 1 : FIRST_TIME + self._time + 1] = -np.inf
+        if not self._segment:
+            logits[END:] = -np.inf
+        probabilities = softmax(logits)
+        word, closing = int(probabilities[:END].argmax()), probabilities[END:].sum()
+        self._scores.append(np.log(max(probabilities[word], closing)))
+        if closing > probabilities[word]:
+            if probabilities[END] > closing / 2:
+                return END
+            self._segment = None
+            return self._write_time(logits[FIRST_TIME + self._time :])
+        self.words.append(word)
+        self._segment += 1
+        if loop := looping_tail(self.words):
+            del self.words[-loop:], self._scores[-loop:]
+            return END
+        return word
+
+    def _write_time(self, logits: np.ndarray) -> int:
+        """`logits` are those of the times from the last one on."""
+        self._time += int(logits.argmax())
+        return FIRST_TIME + self._time
+
+
+def looping_tail(tokens: Sequence[int]) -> int:
+    """How many final tokens merely repeat a phrase. People do repeat short ones, so allow that."""
+    for period in range(1, len(tokens) // 2 + 1):
+        repeats = max(2, -(-16 // period))
+        if tokens[-period * repeats :] == [*tokens[-period:]] * repeats:
+            return period * (repeats - 1)
+    return 0
+
+
+@dataclass(frozen=True)
+class Speech:
+    text: str  # In English; empty when the words could not be made out.
+    language: str  # What was spoken, as an ISO 639 code.
+    span_s: tuple[float, float] = (0, 0)  # From the first speech in the window to the last.
+
+
+@cache
+def _tokenizer() -> Tokenizer:
+    return Tokenizer.from_file(str(WHISPER.file("tokenizer.json")))
+
+
+@cache
+def _config() -> dict[str, Any]:
+    return json.loads(WHISPER.file("generation_config.json").read_bytes())
+
+
+def _span_s(voiced: np.ndarray) -> tuple[float, float]:
+    frames = np.flatnonzero(voiced)
+    return float(frames[0] * FRAME_S), float((frames[-1] + 1) * FRAME_S)
+
+
+class Transcriber:
+    def __init__(self, runtime: Runtime) -> None:
+        self._network = runtime.network(TRANSCRIBER)
+
+    def transcribe(
+        self, states: Sequence[np.ndarray], voiced: Sequence[np.ndarray]
+    ) -> list[Speech]:
+        """Several windows cost little more than one, as each step waits on reading the weights."""
+        if not states:
+            return []
+        sound = np.stack(states)
+        logits, past = self._start(["en"] * len(sound), sound)
+        codes = list(_config()["lang_to_id"])
+        likeliest = logits[:, 0, list(_config()["lang_to_id"].values())].argmax(axis=1)
+        languages = [codes[index].strip("<|>") for index in likeliest]
+        if set(languages) != {"en"}:
+            logits, past = self._start(languages, sound)
+        decoders = [TokenDecoder(frames, _config()["suppress_tokens"]) for frames in voiced]
+        self._decode(decoders, logits, sound, past)
+        return [
+            Speech(self._trusted_text(decoder, language), language, _span_s(frames))
+            for decoder, language, frames in zip(decoders, languages, voiced, strict=True)
+        ]
+
+    def _start(self, languages: list[str], sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        config = _config()
+        prompts = [
+            [
+                config["decoder_start_token_id"],
+                config["lang_to_id"][f"<|{language}|>"],
+                config["task_to_id"]["transcribe" if language == "en" else "translate"],
+            ]
+            for language in languages
+        ]
+        past = np.zeros((12, len(sound), _GROWTH, 512), np.float32)
+        return self._step(np.array(prompts), sound, past, 0)
+
+    def _step(
+        self, tokens: np.ndarray, sound: np.ndarray, past: np.ndarray, seen: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`past` holds the keys and values of `seen` tokens, and room for more."""
+        room, count = past.shape[2], tokens.shape[1]
+        mask = np.triu(np.full((count, room + count), -1e9, np.float32), room + 1)
+        mask[:, seen:room] = -1e9
+        logits, new = self._network(tokens, np.arange(seen, seen + count), mask, sound, past)
+        if seen + count > room:  # In large steps, as each new shape costs the runtime time.
+            past = np.pad(past, ((0, 0), (0, 0), (0, _GROWTH), (0, 0)))
+        past[:, :, seen : seen + count] = new
+        return logits, past
+
+    def _decode(
+        self, decoders: list[TokenDecoder], logits: np.ndarray, sound: np.ndarray, past: np.ndarray
+    ) -> None:
+        for seen in range(logits.shape[1], _MAX_TOKENS):
+            chosen = np.array(
+                [each.choose(row[-1]) for each, row in zip(decoders, logits, strict=True)]
+            )
+            going = chosen != END
+            if not going.any():
+                break
+            if not going.all():
+                decoders = list(compress(decoders, going))
+                chosen, sound, past = (
+                    chosen[going],
+                    sound[going],
+                    np.ascontiguousarray(past[:, going]),
+                )
+            logits, past = self._step(chosen[:, None], sound, past, seen)
+
+    def _trusted_text(self, decoder: TokenDecoder, language: str) -> str:
+        text = _tokenizer().decode(decoder.words).strip()
+        floor = _MIN_LOG_PROBABILITY if language == "en" else _MIN_TRANSLATED_LOG_PROBABILITY
+        # Whisper sometimes ignores the request to translate.
+        letters = [letter for letter in text if letter.isalpha()]
+        english = sum(letter.isascii() for letter in letters) > 0.97 * len(letters)
+        return text if decoder.confidence >= floor and english else ""
+
+
+def recognise_with_google(samples: np.ndarray, settings: Settings) -> str:
+    """The English words in levelled sound, if any. Only on request: speech leaves the machine."""
+    import speech_recognition
+
+    recogniser = speech_recognition.Recognizer()
+    recogniser.operation_timeout = settings.google_timeout_s
+    audio = speech_recognition.AudioData((samples * 32767).astype("<i2").tobytes(), RATE, 2)
+    try:
+        return recogniser.recognize_google(audio, endpoint=str(settings.google_endpoint))
+    except speech_recognition.UnknownValueError:
+        return ""
+    except (speech_recognition.RequestError, OSError, ValueError, KeyError) as error:
+        raise ModelError(f"Google's recogniser gave no answer ({error}).") from error

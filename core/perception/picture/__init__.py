@@ -1,0 +1,1 @@
+"""The picture: objects and their tracks, motion and hazards."""

@@ -1,0 +1,1 @@
+"""The sound: its embedding, the sound events in it, and the words."""
