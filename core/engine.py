@@ -22,7 +22,7 @@ from core.media.container import Progress
 from core.media.recording import Recording, contents_of, frame_at, within_limits
 from core.media.sound import mixed_sound
 from core.models.checkpoints import NamedStore
-from core.models.members import MEMBERS, Members
+from core.models.members import MEMBERS, load_member, member_network
 from core.models.pictures import PICTURE_ENCODER, SEGMENTER, VGG_ENCODER
 from core.models.runtime import Network, Runtime
 from core.models.sound_encoder import SOUND_ENCODER
@@ -71,7 +71,6 @@ class Engine:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings()
         self.runtime = Runtime(self.settings)
-        self.members = self.runtime.shared(Members)
         self.scorer = self.runtime.shared(ViolenceScorer)
         self._store_in(self.settings.home)
 
@@ -93,7 +92,8 @@ class Engine:
     def catalogue(self, *, everything: bool = False) -> list[Network]:
         """The networks that the default settings use, or all of them."""
         more = map(self.runtime.network, _ON_REQUEST if everything else ())
-        return [*self.networks, *more, *map(self.members.network, self._joining(everything))]
+        members = [member_network(self.runtime, name) for name in self._joining(everything)]
+        return [*self.networks, *more, *members]
 
     def _joining(self, everything: bool) -> list[str]:
         return list(MEMBERS) if everything else ["yolo", *PRESETS[self.settings.preset].members]
@@ -108,7 +108,7 @@ class Engine:
         for spec in [*_NEEDED, *(_ON_REQUEST if everything else ())]:
             self.runtime.network(spec).load()
         for name in self._joining(everything):
-            self.members.loaded(name)
+            self.runtime.shared(load_member, name)
         _ = self.scorer.fusion, self.scorer.acoustic, import_module("core.cameras.monitor")  # Slow.
 
     def _limited(self, paths: File | Iterable[File], progress: Progress = _quietly) -> Progress:

@@ -117,7 +117,7 @@ def _table(events: Sequence[StoredEvent], query: str) -> str:
         f"<td>{clock(event.start_s)}\u2013{clock(event.end_s)}</td>"
         f"<td>{plots.percent(event.score)}</td>"
         f"<td>{escape(event.time[:16].replace('T', ' '))}</td>"
-        f"<td>{escape(' '.join([event.mark, 'kept' * event.keep]))}</td></tr>"
+        f"<td>{escape(' '.join([event.mark, 'kept' if event.keep else '']))}</td></tr>"
         for event in events[:_SHOWN]
     )
     headings = ("Severity", "Event", "Source", "At", "Score", "Stored (UTC)", "Mark")
@@ -126,7 +126,7 @@ def _table(events: Sequence[StoredEvent], query: str) -> str:
         f"Export {kind.upper()}</a>"
         for kind in ("csv", "json")
     )
-    more = f"The first {_SHOWN} are shown; an export has them all." * (len(events) > _SHOWN)
+    more = f"The first {_SHOWN} are shown; an export has them all." if len(events) > _SHOWN else ""
     return (
         f'<div class="result"><div class="log"><table><tr><th>{"<th>".join(headings)}</tr>{rows}'
         f"</table></div><footer><span>{more}</span><div>{links}</div></footer></div>"
@@ -137,7 +137,7 @@ def _evidence(event: StoredEvent) -> str:
     address, cause = f"hearsight/events/{event.id}", event.details["cause"]
     clip = f'<video class="media" src="{address}/clip" controls autoplay playsinline></video>'
     picture = f'<img class="media" src="{address}/picture" alt="The annotated frame">'
-    media = clip * bool(event.clip) + picture * bool(event.picture)
+    media = (clip if event.clip else "") + (picture if event.picture else "")
     lacking = "Evidence is kept for warnings and critical events only."
     lacking = lacking if event.severity == "info" else "There is no evidence, or none yet."
     style = monitor_view.STYLES[event.severity]

@@ -45,7 +45,7 @@ def render(result: MonitorResult, path: str, media: str, spectra: str) -> str:
         plots.notices(result.notices),
         '<div class="columns wide">',
         plots.section(
-            f"Methods at the peak{f', {clock(peak.time_s)}' * bool(duration_s)}",
+            f"Methods at the peak, {clock(peak.time_s)}" if duration_s else "Methods",
             _scored(peak.methods),
         ),
         plots.section("Hazards, at their highest", _hazards(result.timeline)) if seen else "",
@@ -86,7 +86,7 @@ def trend(
             f"{in_words(event.label)} at {clock(event.start_s)}",
             1 if event.is_alert else 0.25,
             f"named {event.severity}",
-            in_words(event.label) * event.is_alert,
+            in_words(event.label) if event.is_alert else "",
         )
         for event in sorted(events, key=lambda event: event.start_s - event.end_s)
         if event.end_s > start_s
@@ -98,7 +98,7 @@ def _events(events: Sequence[Event]) -> str:
     """Alerts first, with the first one open."""
     ranked = sorted(events, key=lambda event: not event.is_alert)
     rows = [
-        f'<details class="event"{" open" * (event.is_alert and not index)}><summary>'
+        f'<details class="event"{" open" if event.is_alert and not index else ""}><summary>'
         f"{plots.chip(event.severity)}<b>{escape(in_words(event.label))}</b>"
         f'<button data-seek="{event.start_s:.2f}">{clock(event.start_s)}\u2013{clock(event.end_s)}'
         f"</button><span>{escape(event.reason)}</span>{escape(plots.percent(event.score))}</summary>"
@@ -106,7 +106,7 @@ def _events(events: Sequence[Event]) -> str:
         for index, event in enumerate(ranked[:_LISTED])
     ]
     more = f'<p class="quiet">{len(ranked) - _LISTED} more are in the event log.</p>'
-    return "".join(rows) + more * (len(ranked) > _LISTED)
+    return "".join(rows) + (more if len(ranked) > _LISTED else "")
 
 
 def explanation(shares: dict[str, float], cause: Cause | None) -> str:
@@ -126,7 +126,7 @@ def explanation(shares: dict[str, float], cause: Cause | None) -> str:
 
 def _scored(scores: dict[str, float | None]) -> str:
     bars = [
-        plots.Bar(in_words(name), score, "alarm" * ((score or 0) >= 0.5), "cannot tell")
+        plots.Bar(in_words(name), score, "alarm" if (score or 0) >= 0.5 else "", "cannot tell")
         for name, score in scores.items()
     ]
     return plots.bar_plot(bars, threshold=0.5)

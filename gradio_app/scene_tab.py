@@ -71,7 +71,7 @@ def build(settings: Settings, *, opened: Callable[..., Any]) -> None:
         for trigger in (upload.upload, upload.delete, upload.clear, *examples)
     ]
     follow += [
-        webcam.change(lambda path: [path] * bool(path), webcam, current, **PRIVATE).then,
+        webcam.change(lambda path: [path] if path else [], webcam, current, **PRIVATE).then,
         microphone.stop_recording(_with_photo, [microphone, current], current, **PRIVATE).then,
     ]
     for trigger in (*follow, recipe.input, *changes):

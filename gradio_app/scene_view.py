@@ -11,7 +11,7 @@ def render(result: SceneResult, paths: list[str], sound: str | None, spectrogram
     """`sound` is the file that has a sound track, if any."""
     frames = "".join(
         f"<figure>{plots.picture(frame.pixels, 'A frame that was used')}"
-        f"<figcaption>{clock(frame.time_s) * (len(result.frames) > 1)}</figcaption></figure>"
+        f"<figcaption>{clock(frame.time_s) if len(result.frames) > 1 else ''}</figcaption></figure>"
         for frame in result.frames
     )
     return plots.result(

@@ -108,7 +108,7 @@ class LiveButton:
             )
 
     def pane(self) -> None:
-        test = '<button class="test">Test alert</button>' * (self._analysis != "scene")
+        test = '<button class="test">Test alert</button>' if self._analysis != "scene" else ""
         html = _PANE.format(analysis=self._analysis, test=test)
         gr.HTML(html, padding=False, elem_id=f"{self._analysis}-live", elem_classes="live-pane")
 

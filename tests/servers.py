@@ -108,6 +108,19 @@ class Camera(_Server):
         return None
 
 
+class Served(_Server):
+    """Serves one recording, as a recorder's web interface does."""
+
+    def __init__(self, path):
+        self.content = path.read_bytes()
+        super().__init__()
+
+    def answer(self, request):
+        request.send_response(200)
+        request.end_headers()
+        request.wfile.write(self.content)
+
+
 class Hub(_Server):
     """Serves `content` as every file of every model. While it `stalls`, only half arrives."""
 

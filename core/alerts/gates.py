@@ -1,4 +1,4 @@
-"""Asking more of sound in a long stream. The policy calls `holds_back`, and nothing else here.
+"""Asking more of sound in a long stream.
 
 The sound models were trained on clips. They flag a few in a hundred harmless windows, and an hour
 has six hundred. So after a minute of sound, an alert needs a second witness. A detector that is
@@ -6,6 +6,7 @@ calibrated on long streams needs none of this.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit, logsumexp
@@ -16,7 +17,7 @@ from core.taxonomy import OVERLAPPING_TAGS, Rule
 CLIP_S = 60
 VIOLENCE = ("violent_sound", "spoken_threat")
 _WITNESSED = 0.86  # The score that is enough with a witness,
-_EARLY = 0.8  # and in a clip that is still being heard.
+_UNFINISHED = 0.8  # and in a clip that is still being heard.
 _CLEAR_WORDS = 0.93
 _SHOUT, _APART_S = 0.97, (3, 20)  # Two shouts this likely, and this far apart, witness each other.
 # One window among n loses log(n) / _SHARPNESS of its log odds. Above this value, false alarms grew
@@ -33,11 +34,12 @@ def holds_back(rule: Rule, signal: Signal, earlier: Sequence[Signal], heard_s: f
     score = rescaled(signal.score, rule.threshold)
     if score < 0.5:
         return True
-    windows = [each for each in earlier if each.name in VIOLENCE]
+    same = replace(signal, final=False)
+    windows = [each for each in earlier if each.name in VIOLENCE and each != same]
     regular = [each for each in windows if not each.provisional]
     if heard_s <= CLIP_S:
         pooled = pooled_probability([each.score for each in [*regular, signal]])
-        if rescaled(pooled, rule.threshold) >= (_EARLY if signal.provisional else 0.5):
+        if rescaled(pooled, rule.threshold) >= (0.5 if signal.final else _UNFINISHED):
             return False
     tags = {tag: value for tag, value in signal.context.items() if tag != "english_words"}
     # A bang is brief, so its tag never gets as sure as a scream's.
@@ -52,6 +54,12 @@ def holds_back(rule: Rule, signal: Signal, earlier: Sequence[Signal], heard_s: f
         for each in regular
     )
     return score < _WITNESSED or not (named or (is_said and not is_sung) or is_repeated)
+
+
+def final_signals(earlier: Sequence[Signal]) -> list[Signal]:
+    """The likeliest window once more, now that a clip has ended and can be judged as a whole."""
+    regular = [each for each in earlier if each.name in VIOLENCE and not each.provisional]
+    return [replace(max(regular, key=lambda each: each.score), final=True)] if regular else []
 
 
 def pooled_probability(probabilities: Sequence[float]) -> float:

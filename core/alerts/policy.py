@@ -102,7 +102,9 @@ def _any_since(signals: Sequence[Signal], names: Sequence[str], since_s: float) 
 
 
 def _event(rule: Rule, signal: Signal, severity: str, reason: str) -> Event:
-    start_s, end_s = round(signal.start_s, 2), round(signal.end_s, 2)
+    start_s, end_s = round(max(0, signal.start_s - signal.lasted_s), 2), round(signal.end_s, 2)
     score, reason = rescaled(signal.score, rule.threshold), reason.format(signal.detail)
-    event = Event(rule.label, severity, start_s, end_s, score, reason, peak_s=start_s)
+    event = Event(
+        rule.label, severity, start_s, end_s, score, reason, peak_s=round(signal.start_s, 2)
+    )
     return replace(event, box=signal.box, subject=signal.subject)

@@ -24,7 +24,9 @@ class Signal:
     subject: str | None = None  # Who or what it is about. Each subject has its own events.
     detail: str = ""  # What was found, in words, for the reason.
     context: Mapping[str, float] = field(default_factory=dict)  # Other scores of the same moment.
+    lasted_s: float = 0  # Before `start_s`. It dates an event, and does not help to confirm it.
     provisional: bool = False  # From an early look at live sound that will be scored again.
+    final: bool = False  # Nothing that follows can change the verdict on its clip.
     measured: bool = True  # False from a model that we could not measure, which may only add.
 
 
@@ -39,12 +41,12 @@ def signals_of(tick: Tick) -> Iterator[Signal]:
         yield from _seen(tick.picture, tick.start_s)
     span_s = tick.start_s, tick.start_s + TICK_S
     for sound in tick.sounds.values():
-        for tags, measured in ((sound.tags, True), (sound.member_tags, False)):
-            yield from (
-                Signal(tag, "sound", score, *span_s, context=tags, measured=measured)
-                for tag, score in tags.items()
-                if score >= _FAINTEST_TAG
-            )
+        for tag, score in sound.tags.items():
+            if score >= _FAINTEST_TAG:
+                lasted_s = sound.lasted_s[tag]
+                yield Signal(tag, "sound", score, *span_s, context=sound.tags, lasted_s=lasted_s)
+        for tag, score in sound.member_tags.items():
+            yield Signal(tag, "sound", score, *span_s, context=sound.member_tags, measured=False)
     yield from map(violence_signal, tick.windows)
     yield from map(_gap_signal, tick.gaps)
 

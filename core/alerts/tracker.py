@@ -48,7 +48,7 @@ class EventTracker:
         reports = list(map(self._close, over))
         for decision in decisions:
             if decision.supports:
-                reports += self._take(decision.rule, replace(decision.event, ongoing=True))
+                reports += self._take(decision)
         return reports
 
     def finish(self, duration_s: float) -> list[Event]:
@@ -61,17 +61,21 @@ class EventTracker:
         self._streaks.clear()
         return [*reports, *map(self._close, list(self._open))]
 
-    def _take(self, rule: Rule, event: Event) -> Iterator[Event]:
+    def _take(self, decision: Decision) -> Iterator[Event]:
+        rule, event = decision.rule, replace(decision.event, ongoing=True)
         key = event.label, event.subject
         if self._is_outranked(event):
             held, gap_s = self._open[key]
             if event.is_alert or not held.is_alert:  # Mere `info` keeps no alert alive.
                 self._open[key] = _merged(held, event), gap_s
             return
-        name = key, event.severity, tuple(rule.signals)
-        streak = self._streaks.setdefault(name, _Streak(replace(event, end_s=event.start_s), rule))
-        added_s = max(0, event.end_s - max(event.start_s, streak.event.end_s))
-        streak.seconds = max(0, streak.left_at(event.start_s)) + added_s
+        name, since_s = (
+            (key, event.severity, tuple(rule.signals)),
+            round(decision.signal.start_s, 2),
+        )
+        streak = self._streaks.setdefault(name, _Streak(replace(event, end_s=since_s), rule))
+        added_s = max(0, event.end_s - max(since_s, streak.event.end_s))
+        streak.seconds = max(0, streak.left_at(since_s)) + added_s
         streak.event = _merged(streak.event, event)
         if streak.seconds >= rule.confirm_s - _ROUNDING_S:
             yield from self._confirm(self._streaks.pop(name))

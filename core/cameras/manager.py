@@ -82,13 +82,13 @@ class Capture:
             due = started + float(packet.dts * packet.time_base) if paced and packet.dts else 0
             if self.stop.wait(due - monotonic()):
                 return
-            on_input()
             sense = "sound" if packet.stream.type == "audio" else "picture"
             try:
                 frames: list[Any] = packet.decode()
             except av.FFmpegError:  # A lost packet spoils a frame or two, and no more.
                 frames = []
             if frames:
+                on_input()
                 decoded_s[sense] = session.now_s
                 session.undecodable_s.pop(sense, None)
             elif session.now_s - decoded_s[sense] > _KEY_FRAME_S:

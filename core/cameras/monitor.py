@@ -1,6 +1,7 @@
 """The monitor on a live source: with a view to show, and its events stored as they happen."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -59,8 +60,8 @@ class LiveMonitor(MonitorStream):
         finally:
             self._recorder.close()
 
-    def _decide(self, tick: Tick) -> None:
-        super()._decide(tick)
+    def _on_tick(self, tick: Tick, *more: Any) -> None:
+        super()._on_tick(tick, *more)
         self._recorder.advance(tick.start_s, self._tracker.ongoing)
 
     def _report(self, event: Event) -> None:

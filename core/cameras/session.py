@@ -146,11 +146,9 @@ class LiveSession:
         try:
             loop()
         except Exception as error:  # A worker that died quietly would look like a quiet room.
-            if not isinstance(error, HearsightError):
+            if not (is_plain := isinstance(error, HearsightError)):
                 log.exception("Live analysis failed")
-            self.failure = (
-                str(error) if isinstance(error, HearsightError) else "The analysis failed."
-            )
+            self.failure = str(error) if is_plain else "The analysis failed."
             self._stop()
 
     def _gaps(self, sense: str) -> Iterator[Gap]:

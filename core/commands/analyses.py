@@ -5,6 +5,7 @@ import signal
 import threading
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,12 +52,7 @@ def violence(
 ) -> None:
     """Check recordings for threats, screams, aggressive shouting and violent sounds."""
     engine = core.Engine()
-    each(
-        files,
-        lambda file: engine.check_violence(file, threshold=threshold),
-        summaries.violence,
-        as_json,
-    )
+    each(files, partial(engine.check_violence, threshold=threshold), summaries.violence, as_json)
 
 
 @app.command()
@@ -67,13 +63,11 @@ def scene(
 ) -> None:
     """Say where each file was recorded. Exactly one photo and one sound are judged together."""
     engine = core.Engine()
-    together = _is_photo_and_sound(engine, files)
-    each(
-        files[:1] if together else files,
-        lambda file: engine.classify_scene(*(files if together else [file]), recipe=recipe),
-        summaries.scene,
-        as_json,
-    )
+    classify = partial(engine.classify_scene, recipe=recipe)
+    if _is_photo_and_sound(engine, files):
+        each(files[:1], lambda _: classify(*files), summaries.scene, as_json)
+    else:
+        each(files, classify, summaries.scene, as_json)
 
 
 def _is_photo_and_sound(engine: "core.Engine", files: list[Path]) -> bool:

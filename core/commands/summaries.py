@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from core.records import clock, in_words
 
 if TYPE_CHECKING:
-    from core.archive.report import Line
+    from core.archive.scan import Line
     from core.events.event import Event, StoredEvent
     from core.monitor.result import MonitorResult
     from core.scene.result import SceneResult

@@ -126,8 +126,7 @@ def _training(out: Path | None) -> Iterator[tuple[Any, Path]]:
 def _print(report: "Report", as_json: bool) -> None:
     for title, rows in report.items():
         if as_json:
-            typer.echo(
-                json.dumps({"table": title, "rows": json.loads(rows.to_json(orient="index"))})
-            )
+            cells = json.loads(rows.to_json(orient="index"))
+            typer.echo(json.dumps({"table": title, "rows": cells}))
         else:
             typer.echo(f"{title}\n{rows.to_string(float_format='%.3f', na_rep='-')}\n")

@@ -139,10 +139,7 @@ class EventRecorder:
         return self._store.put(event, source=self._source, key=key, at=began)
 
     def _save(
-        self,
-        event: Event,
-        began: datetime | None = None,
-        picture: np.ndarray | None = None,
+        self, event: Event, began: datetime | None = None, picture: np.ndarray | None = None
     ) -> None:
         def write() -> None:
             stored = self._put(event, began)

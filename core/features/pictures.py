@@ -30,12 +30,17 @@ def optical_flow(before: np.ndarray, after: np.ndarray, *, method: str = "dis") 
     return cv2.resize(np.dstack([right, down]), before.shape[::-1]) * 2
 
 
-def bodily_speed(flow: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """How far whole things moved, in pixels, on a grid of half the size.
+def motion_between(
+    before: np.ndarray, after: np.ndarray, elapsed_s: float, method: str
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The flow, if anything changed, and the speed of whole things in picture lengths a second.
 
-    Flow is refined, counts only where the picture changed, and is averaged so that swinging
-    limbs cancel.
+    For the speed, flow is refined on a grid of half the size, counts only where the picture
+    changed, and is averaged so that swinging limbs cancel.
     """
+    if not changed_share(before, after):
+        return None, np.zeros((1, 1), np.float32)
+    flow = optical_flow(before, after, method=method)
     size = flow.shape[1] // 2, flow.shape[0] // 2
     changed = cv2.resize((cv2.absdiff(before, after) > 8).astype(np.float32), size)
     refinement = cv2.VariationalRefinement.create()
@@ -43,7 +48,8 @@ def bodily_speed(flow: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.
     greys = (cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in (before, after))
     refined = refinement.calc(*greys, cv2.resize(flow, size) / 2) * 2  # type: ignore[call-overload]
     right, down = (cv2.blur(each * changed, (11, 11)) for each in cv2.split(refined))
-    return cv2.magnitude(right, down) / (cv2.blur(changed, (11, 11)) + 0.1)
+    moved = cv2.magnitude(right, down) / (cv2.blur(changed, (11, 11)) + 0.1)
+    return flow, moved / (max(after.shape) * max(elapsed_s, 1e-3))
 
 
 def changed_share(before: np.ndarray, after: np.ndarray) -> float:

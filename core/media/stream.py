@@ -132,7 +132,7 @@ class Windower:
             yield self._window(track, item.track, track.due_s)
             track.regular_s = track.due_s
             track.due_s += self._hop_s
-        if self._is_early_due(track):
+        if track.regular_s <= item.start_s and self._is_early_due(track):
             yield self._window(track, item.track, track.end_s, provisional=True)
 
     def finish(self, *, slack_s: float = 0) -> Iterator[Excerpt]:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 import warnings
 from dataclasses import replace
 from functools import cached_property
@@ -24,36 +23,25 @@ MEMBERS = {
 }
 
 
-class Members:
-    """Each member is tried once."""
+def member_network(runtime: Runtime, name: str) -> Network:
+    """Loaded or not: from the user's folder, or else from the hub."""
+    spec, own = MEMBERS[name], runtime.settings.members
+    if own and (own / name).is_dir():
+        spec = replace(spec, source=LocalModel.inside(own / name))
+    return runtime.network(spec)
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._tried: dict[str, Network | None] = {}
-        self._lock = threading.Lock()
 
-    def network(self, name: str) -> Network:
-        """The member's network, loaded or not: from the user's folder, or else from the hub."""
-        spec, own = MEMBERS[name], self._runtime.settings.members
-        if own and (own / name).is_dir():
-            spec = replace(spec, source=LocalModel.inside(own / name))
-        return self._runtime.network(spec)
-
-    def loaded(self, name: str) -> Network | None:
-        with self._lock:
-            if name not in self._tried:
-                self._tried[name] = self._try(self.network(name))
-            return self._tried[name]
-
-    def _try(self, network: Network) -> Network | None:
-        try:
-            if not (network.source.is_downloaded() or network.source.is_reachable()):
-                raise ConnectionError("it could not be downloaded")
-            network.load()
-        except Exception as error:  # Whatever is wrong with its files, the rest can work.
-            log.warning("Going on without %s: %s", network.spec.title, error)
-            return None
-        return network
+def load_member(runtime: Runtime, name: str) -> Network | None:
+    """Call it through `runtime.shared`, so that each member is tried once."""
+    network = member_network(runtime, name)
+    try:
+        if not (network.source.is_downloaded() or network.source.is_reachable()):
+            raise ConnectionError("it could not be downloaded")
+        network.load()
+    except Exception as error:  # Whatever is wrong with its files, the rest can work.
+        log.warning("Going on without %s: %s", network.spec.title, error)
+        return None
+    return network
 
 
 class Embedder:

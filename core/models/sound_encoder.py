@@ -40,9 +40,6 @@ class Embedding:
         ]
         return np.array(rows).reshape(len(spans), -1)
 
-    def compact(self) -> "Embedding":
-        return Embedding(self.means.astype(np.float16), self.deviations.astype(np.float16))
-
 
 def blocks_in(samples: np.ndarray) -> int:
     return max(1, round(len(samples) / RATE / BLOCK_S))

@@ -192,11 +192,8 @@ class Transcriber:
                 break
             if not going.all():
                 decoders = list(compress(decoders, going))
-                chosen, sound, past = (
-                    chosen[going],
-                    sound[going],
-                    np.ascontiguousarray(past[:, going]),
-                )
+                chosen, sound = chosen[going], sound[going]
+                past = np.ascontiguousarray(past[:, going])
             logits, past = self._step(chosen[:, None], sound, past, seen)
 
     def _trusted_text(self, decoder: TokenDecoder, language: str) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from core.alerts.policy import MEMORY_S, AlertPolicy, is_remembered, rules_for
 from core.alerts.signals import Signal, signals_of
@@ -23,10 +24,7 @@ from core.violence.fusion import ViolenceScorer
 
 _MOST_TICKS = 2400
 _DETECT_S = 2.0  # It needs to know only roughly where people are.
-_NEARLY, _OFTEN = (
-    0.4,
-    0.03,
-)  # A label is expected if it scores this much for this share of the time.
+_NEARLY, _OFTEN = 0.4, 0.03  # An expected label scores this much, for this share of the time.
 
 
 class _Sample:
@@ -35,7 +33,7 @@ class _Sample:
     def __init__(self, policy: AlertPolicy) -> None:
         self.ticks: list[Tick] = []
         self.counts: Counter[str] = Counter()
-        self.raised: Counter[str] = Counter()
+        self.raised: Any = Counter()  # Seconds per label.
         self._policy, self._stride = policy, 1
         self._signals: TimedBuffer[Signal] = TimedBuffer(MEMORY_S)
 
@@ -48,8 +46,8 @@ class _Sample:
         if any(each.supports and each.rule.never_normal for each in alerts):
             self.counts["refused"] += 1
             return
-        events = [each.event for each in alerts if each.event.score >= _NEARLY]
-        self.raised.update({e.label: round((e.end_s - e.start_s) / TICK_S) for e in events})
+        near = [each for each in alerts if each.event.score >= _NEARLY]
+        self.raised.update({d.rule.label: d.signal.end_s - d.signal.start_s for d in near})
         if self.counts["all"] % self._stride == 0:
             self.ticks.append(tick)
         self.counts.update(all=1, picture=bool(tick.picture), sound=bool(tick.sound))
@@ -80,14 +78,10 @@ def learn(
             "zone, which are never normal, and were left out."
         )
     if max(len(pictures), len(sounds)) < FEWEST_TICKS:
-        least = (
-            f"Give at least {FEWEST_TICKS * TICK_S:g} s of normal recordings; minutes are better."
-        )
-        raise InputError(" ".join([*notices, least]))
-    expected = sorted(
-        name for name, n in sample.raised.items() if n >= _OFTEN * sample.counts["all"]
-    )
-    if expected:
+        least = f"Give at least {FEWEST_TICKS * TICK_S:g} s of normal recordings"
+        raise InputError(" ".join([*notices, f"{least}; minutes are better."]))
+    often_s = _OFTEN * sample.counts["all"] * TICK_S
+    if expected := sorted(label for label, seconds in sample.raised.items() if seconds >= often_s):
         notices.append(
             f"These recordings already suggest {', '.join(map(in_words, expected))}. With this "
             "profile, that is only `info` for as long as it looks or sounds as it does here."

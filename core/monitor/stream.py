@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from core.alerts.gates import final_signals
 from core.alerts.policy import MEMORY_S, AlertPolicy, Decision, is_remembered, rules_for
 from core.alerts.signals import Signal, signals_of
 from core.alerts.tracker import EventTracker
@@ -51,7 +52,7 @@ class MonitorStream(Perception):
         self._is_photo = bool(contents and contents.photo)
         preset = options.preset.for_photo() if self._is_photo else options.preset
         scorer = runtime.shared(ViolenceScorer).score if options.mode == "room" else None
-        super().__init__(runtime, preset, options.zones, contents, self._decide, scorer, words=True)
+        super().__init__(runtime, preset, options.zones, contents, None, scorer, words=True)
         settings, profile = runtime.settings, options.profile
         self.options, self._runtime = options, runtime
         self.timeline: TimedBuffer[Moment] = TimedBuffer(self.keep_s)
@@ -73,7 +74,10 @@ class MonitorStream(Perception):
     def events(self) -> list[Event]:
         """In order of their start. Live, only the latest few."""
         events = self._events | {event.number: event for event in self._tracker.ongoing}
-        return sorted(events.values(), key=lambda event: (event.start_s, event.label))
+        # What was `info`, and was later found worth an alert, is listed once.
+        raised = {(each.label, each.peak_s) for each in events.values() if each.is_alert}
+        listed = (e for e in events.values() if e.is_alert or (e.label, e.peak_s) not in raised)
+        return sorted(listed, key=lambda event: (event.start_s, event.label))
 
     @property
     def notices(self) -> list[str]:
@@ -91,8 +95,7 @@ class MonitorStream(Perception):
     def result(self) -> MonitorResult:
         options, coverage, duration_s = self.options, self.log.coverage(), self.log.duration_s
         events = [replace(e, end_s=min(e.end_s, round(duration_s, 2))) for e in self.events]
-        timeline, picture = self.timeline.between(), self.picture
-        models, missing = self._models()
+        timeline, picture, (models, missing) = self.timeline.between(), self.picture, self._models()
         lacking = f"Analysed without {', '.join(missing)}, which could not be loaded."
         return MonitorResult(
             *verdict_on(events, coverage, timed=not self._is_photo),
@@ -124,7 +127,7 @@ class MonitorStream(Perception):
             missing += self.tagger.missing
         return list(map(str, used)), [MEMBERS[name].title for name in missing]
 
-    def _decide(self, tick: Tick) -> None:
+    def _on_tick(self, tick: Tick, *more: Signal) -> None:
         for transcript in tick.transcripts:
             self.transcripts.add(tick.start_s, transcript)
         if tick.sound and tick.sound.heard.loudness_db > _SILENT_DB:
@@ -134,7 +137,7 @@ class MonitorStream(Perception):
         with self.stopwatch("anomaly methods"):
             methods = self._anomalies.scores(tick)
             signals = [*signals_of(tick), *self._anomalies.signals(tick, methods)]
-            signals += why.signals(tick.start_s)
+            signals += [*why.signals(tick.start_s), *more]
             decisions = self._policy.decide(signals, self._signals.between(), self._heard_s)
             for signal in filter(is_remembered, signals):
                 self._signals.add(tick.start_s, signal)
@@ -167,6 +170,8 @@ class MonitorStream(Perception):
 
     def _flush(self) -> None:
         super()._flush()
+        if not any(event.is_alert and event.label == "violence" for event in self.events):
+            self._on_tick(Tick(self.log.duration_s), *final_signals(self._signals.between()))
         for event in self._tracker.finish(self.log.duration_s):
             self._report(event)
 

@@ -40,11 +40,9 @@ class Coverage(Record):
     @property
     def doubt(self) -> str:
         """Why a recording without an alert is not cleared. Empty when it is complete."""
-        if self.complete:
-            return ""
-        if self.picture or self.sound:
-            return f"Not all of it was analysed, so this does not clear it. {self.notices[0]}"
-        return f"There was nothing to analyse, so this does not clear it. {self.notices[0]}"
+        part = "Not all of it" if self.picture or self.sound else "None of it"
+        doubt = f"{part} could be analysed, so this does not clear it."
+        return "" if self.complete else f"{doubt} {self.notices[0]}"
 
     @property
     def notices(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from core.media.container import Progress
 from core.media.recording import Contents, Recording
+from core.media.sound import MOST_TRACKS
 from core.media.stream import Frame, Gap, Sound
 from core.models.runtime import Runtime
 from core.perception.picture.frames import PicturePerception
@@ -31,13 +32,15 @@ class Perception(Stream[Any]):
     none, and each of its tracks is waited for only while it gives something.
     """
 
+    _on_tick: Callable[..., object]  # A subclass may define it in place of passing it.
+
     def __init__(
         self,
         runtime: Runtime,
         preset: Preset,
         zones: Zones,
         contents: Contents | None,
-        on_tick: Callable[[Tick], object],
+        on_tick: Callable[[Tick], object] | None,
         scorer: Scorer | None = None,
         words: bool = False,
     ) -> None:
@@ -49,10 +52,12 @@ class Perception(Stream[Any]):
         self.tagger = runtime.shared(Tagger, preset.members) if has.sound else None
         pace = {"words": words, "live": self._is_live, "batched": not has.picture}
         self.sound = SoundPerception(runtime, self.stopwatch, self.tagger, scorer, **pace)
-        self._on_tick, self._lock = on_tick, threading.RLock()
+        self._lock = threading.RLock()
+        if on_tick:
+            self._on_tick = on_tick
         self._held: dict[int, Tick] = {}
         self._next = 0  # The first tick that has not been passed on.
-        tracks = range(_PICTURE if has.picture else 0, has.sound_tracks)
+        tracks = range(_PICTURE if has.picture else 0, min(has.sound_tracks, MOST_TRACKS))
         # For each track that is waited for, the first tick that it still owes.
         self._done = {} if self._is_live else dict.fromkeys(tracks, 0)
 
@@ -96,7 +101,7 @@ class Perception(Stream[Any]):
 
     def _take_picture(self, picture: PictureTick | None) -> None:
         if picture:
-            self._tick(tick_of(picture.time_s)).picture = picture
+            self._tick(max(self._next, tick_of(picture.time_s))).picture = picture
 
     def _take_gap(self, gap: Gap, track: int) -> None:
         if self._is_live:

@@ -122,6 +122,7 @@ class PictureTick:
 class SoundTick:
     heard: Heard
     tags: Tags  # All of them, from the models that we measured.
+    lasted_s: Tags  # For how long before each was already about as high, as this window hears it.
     member_tags: Tags  # From the other members of the ensemble.
     texture: np.ndarray | None  # How the embedding varies over two seconds; None in silence.
     spectrum: np.ndarray  # Over the same time, whatever the gain.

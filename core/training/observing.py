@@ -77,8 +77,12 @@ def _observe(
                 yield Observation(
                     mix.parts,
                     mix.energy,
-                    encoding.embedding.compact(),
+                    _compact(encoding.embedding),
                     timbre(encoding.samples),
                     text if words else None,
-                    tuple(member.embed(encoding.samples).compact() for member in members),
+                    tuple(_compact(member.embed(encoding.samples)) for member in members),
                 )
+
+
+def _compact(embedding: Embedding) -> Embedding:
+    return Embedding(embedding.means.astype(np.float16), embedding.deviations.astype(np.float16))

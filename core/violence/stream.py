@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from core.alerts.policy import AlertPolicy, rules_for
 from core.alerts.signals import Signal, violence_signal
@@ -60,7 +61,7 @@ class ViolenceStream(Stream[ViolenceResult | None]):
             if not window.provisional:
                 self._windows.add(window.end_s, window)
             self._early = [window] if window.provisional else []
-            signal = violence_signal(window)
+            signal = replace(violence_signal(window), final=not window.provisional)
             decisions = self._policy.decide([signal], self._signals.between())
             self._signals.add(window.end_s, signal)
             for event in self._tracker.update(window.end_s, decisions):

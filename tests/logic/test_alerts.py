@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.alerts.gates import final_signals
 from core.alerts.policy import AlertPolicy, rules_for
 from core.alerts.signals import Signal
 from core.alerts.tracker import EventTracker
@@ -137,7 +138,7 @@ def test_a_useless_picture_is_an_event_only_if_it_lasts_without_a_break(ticks, l
 def test_a_source_has_rules_of_its_own():
     strict = AlertPolicy(rules_for(["room"], 0.9))
     assert severities(strict, [window(5, 0.8)]) == {} and RULES["violent_sound"].threshold == 0.5
-    assert severities(ROOM, [window(5, 0.8), seen("frozen")]) == {"violence": "critical"}
+    assert severities(ROOM, [window(5, 0.85), seen("frozen")]) == {"violence": "critical"}
 
 
 @pytest.mark.parametrize(
@@ -166,11 +167,16 @@ def test_what_is_held_back_keeps_its_score_and_says_so():
     assert event.reason == "There may be gunfire, but too little stands out."
 
 
-def test_in_a_clip_the_violence_checks_verdict_is_enough_but_not_on_an_early_look():
-    assert severities(ROOM, [window(5, 0.55)], heard_s=5) == {"violence": "critical"}
-    assert severities(ROOM, [window(5, 0.55, provisional=True)], heard_s=5) == {}
-    talk = [window(end_s, 0.05) for end_s in range(10, 50, 6)]
-    assert severities(ROOM, [window(52, 0.55)], talk, 52) == {"violence": "info"}
+@pytest.mark.parametrize(("talk_s", "severity"), [(0, "critical"), (50, "info")])
+def test_once_a_clip_has_ended_the_violence_checks_verdict_is_enough(talk_s, severity):
+    earlier = [window(5, 0.55), *(window(end_s, 0.05) for end_s in range(10, talk_s, 6))]
+    assert severities(ROOM, earlier[:1]) == {"violence": "info"}
+    assert severities(ROOM, final_signals(earlier), earlier, talk_s) == {"violence": severity}
+
+
+def test_an_early_look_alerts_if_it_is_clear_and_is_otherwise_dropped():
+    assert severities(ROOM, [window(5, 0.9, provisional=True)]) == {"violence": "critical"}
+    assert severities(ROOM, [window(5, 0.55, provisional=True)]) == {}
 
 
 @pytest.mark.parametrize(
@@ -193,7 +199,9 @@ def test_a_profile_excuses_what_it_expects_until_that_differs_and_never_a_threat
         "violence": "info",
     }
     assert severities(policy, [seen("smoke"), seen("unusual_picture")]) == {"smoke": "warning"}
-    assert set(severities(policy, [seen("fire"), window(2, 0.55, 0.6)]).values()) == {"critical"}
+    assert set(
+        severities(policy, [seen("fire"), replace(window(2, 0.55, 0.6), final=True)]).values()
+    ) == {"critical"}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 from fractions import Fraction
 
 import av
@@ -13,11 +14,13 @@ from scipy.io import wavfile
 
 from core import InputError
 from core.archive.scan import scan
+from core.engine import Source
 from core.media.pictures import read_photo
 from core.media.sound import read_sound
 from core.media.stream import RATE
 from tests.commands import lines, run
 from tests.media import FOREST, HARMLESS, TABLE, THREAT, filmed, frames_of, noise, save
+from tests.servers import Served, wait_for
 
 CALM = filmed(read_photo(FOREST, longest=320), 35)
 
@@ -121,6 +124,20 @@ def test_every_sound_track_is_heard_and_kept(fresh, tmp_path, first):
     assert "break both" in watched.transcript and ("race" in watched.transcript) == first.any()
     (stored,) = [event for event in fresh.keep(path, watched) if event.clip]
     assert np.corrcoef(read_sound(stored.clip)[:99_000], read_sound(THREAT)[:99_000])[0, 1] > 0.5
+
+
+def test_watch_hears_every_sound_track_of_a_stream(fresh, tmp_path):
+    path, events = recorded(tmp_path / "a.mkv", [CALM], [noise(7), read_sound(THREAT)]), []
+    with Served(path) as server:
+        cameras = fresh.watch(
+            [Source(f"http://{server.place}/")], lambda _, e: events.append(e), None
+        )
+        (running := threading.Thread(target=cameras.run)).start()
+        try:
+            wait_for(lambda: "violence" in [event.label for event in events if event.is_alert])
+        finally:
+            cameras.stop.set()
+            running.join()
 
 
 @pytest.mark.parametrize("ending", ["mp4", "mkv", "ts"])

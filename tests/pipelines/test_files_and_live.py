@@ -50,7 +50,7 @@ def clips(data, tmp_path_factory):
         "figure of speech": amid_hiss(read_sound(HARMLESS)),
         "scream": amid_hiss(sound("effects", "scream"), 11),
         "siren": amid_hiss(sound("sounds", "siren")),
-        "glass": amid_hiss(sound("sounds", "glass_breaking")),
+        "crying": amid_hiss(sound("sounds", "crying_baby")),
     }
     videos = {"fire": calm + flames + calm, "covered": calm + filmed(calm[0] * 0 + 40, 30)}
     paths = {name: save(folder / f"{name}.wav", samples) for name, samples in sounds.items()}
@@ -65,7 +65,7 @@ EXPECTED = {
     "figure of speech": [],
     "scream": [("violence", "critical")],
     "siren": [("alarm", "warning")],
-    "glass": [("glass_breaking", "warning")],
+    "crying": [("crying", "warning")],
     "fire": [("fire", "critical")],
     "covered": [("camera_covered", "warning")],
     "intruder": [("intrusion", "warning")],
@@ -82,8 +82,7 @@ def test_the_monitor_raises_the_same_alerts(engine, clips, name):
         live = [event for event in fed_live(stream, clips[name], seed).events if event.is_alert]
         assert [(event.label, event.severity) for event in live] == EXPECTED[name]
         for one, other in zip(recorded, live, strict=True):
-            times = other.start_s, other.end_s, other.alert_s
-            assert (one.start_s, one.end_s, one.alert_s) == pytest.approx(times, abs=2)
+            assert (one.start_s, one.end_s) == pytest.approx((other.start_s, other.end_s), abs=2)
 
 
 @pytest.mark.parametrize("name", ["threat", "figure of speech", "scream"])

@@ -15,7 +15,7 @@ from core.media.sound import read_sound
 from core.models.catalogue import HubModel
 from core.models.checkpoints import Head
 from core.models.detectors import Yolo
-from core.models.members import Ast, Embedder
+from core.models.members import Ast, Embedder, load_member
 from core.perception.sound.events import TAGGER, ensemble_checkpoint
 from core.settings import Settings
 from tests.media import TABLE, THREAT
@@ -63,7 +63,7 @@ def joined(folder, home):
 
 def test_yolo_boxes_come_back_in_the_pictures_own_frame(joined):
     threads = torch.get_num_threads()
-    found = Yolo(joined.members.loaded("yolo")).detect(pictures.coffee()[:300], least=0.5)
+    found = Yolo(load_member(joined.runtime, "yolo")).detect(pictures.coffee()[:300], least=0.5)
     assert set(found.class_id) == {16}
     assert np.median(found.xyxy[:, 2] - found.xyxy[:, 0]) == pytest.approx(64 / 640, abs=0.01)
     assert (found.xyxy[:, 3] - found.xyxy[:, 1]).max() == pytest.approx(64 / 320, abs=0.01)
@@ -89,12 +89,12 @@ def test_ast_answers_as_transformers_does(joined, folder):
     samples = level(read_sound(THREAT))
     bank = transformers.ASTFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
     expected = transformers.ASTForAudioClassification.from_pretrained(folder / "ast")(**bank).logits
-    classes, _ = Ast(joined.members.loaded("ast")).classify(samples)
+    classes, _ = Ast(load_member(joined.runtime, "ast")).classify(samples)
     assert list(classes.values()) == pytest.approx(expected.sigmoid()[0].detach().numpy(), abs=0.01)
 
 
 def test_a_projection_for_more_members_adds_tags_and_removes_none(joined, folder, tmp_path):
-    hubert = Embedder(joined.members.loaded("hubert")).embed(read_sound(THREAT)[:48_000])
+    hubert = Embedder(load_member(joined.runtime, "hubert")).embed(read_sound(THREAT)[:48_000])
     assert hubert.means.shape == (6, 3, 32)
     labels = Head.load(joined.runtime.checkpoint(TAGGER)).labels
     width = 2 * (7 * 512 + 3 * 768 + 32 + 3 * 32)

@@ -1,7 +1,6 @@
 """Users download AST and YOLOv8, which we could not measure. No score of theirs costs an alert."""
 
 from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from core.events.event import at_least
 from core.media.pictures import read_photo
 from core.media.sound import read_sound
 from core.media.stream import RATE
-from core.models.members import Ast, Members
+from core.models.members import MEMBERS, Ast, load_member
 from core.models.runtime import Network
 from core.settings import Settings
 from core.taxonomy import AUDIOSET
@@ -41,7 +40,7 @@ def engine_with(engine, members, monkeypatch):
     """It shares the loaded networks."""
     joined = Engine(Settings(flow="dis", denoise=False))
     joined.runtime._shared |= {k: v for k, v in engine.runtime._shared.items() if k[0] is Network}
-    joined.runtime._shared[Members,] = SimpleNamespace(loaded=members.get)
+    joined.runtime._shared |= {(load_member, name): members.get(name) for name in MEMBERS}
     monkeypatch.setattr(Ast, "labels", CLASSES)
     return joined
 

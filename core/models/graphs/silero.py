@@ -26,7 +26,7 @@ class VoiceActivity(nn.Module):
         package = metadata.distribution("silero-vad")
         weights = load_file(str(package.locate_file("silero_vad/data/silero_vad_16k.safetensors")))
         self.load_state_dict(
-            {name + "_l0" * name.startswith("lstm"): value for name, value in weights.items()}
+            {f"{k}_l0" if k.startswith("lstm") else k: value for k, value in weights.items()}
         )
 
     def example(self) -> tuple[Tensor, ...]:

@@ -7,15 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from supervision import Detections
 
-from core.features.pictures import (
-    bodily_speed,
-    changed_share,
-    crop,
-    has_edges,
-    optical_flow,
-    small_grey,
-    wavelet_energy,
-)
+from core.features.pictures import crop, has_edges, motion_between, small_grey, wavelet_energy
 from core.media.stream import Frame, TimedBuffer
 from core.models.detectors import class_names
 from core.models.runtime import Runtime
@@ -80,16 +72,14 @@ class PicturePerception:
         """It needs no network, so it can run ahead of `feed`, on another thread."""
         if isinstance(frame, MeasuredFrame):
             return frame
-        before, pixels, flow, speed = self._measured, frame.pixels, None, np.zeros((1, 1), "f4")
+        before, pixels = self._measured, frame.pixels
         if before and pixels.shape != before.pixels.shape:  # A phone was turned, for instance.
             pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), before.pixels.shape[1::-1]))
         pixels = self._zones.hide(Frame(frame.time_s, pixels)).pixels
         with self._stopwatch("optical flow"):
             grey = small_grey(pixels)
-            if before and changed_share(before.grey, grey) > 0:
-                flow = optical_flow(before.grey, grey, method=self._preset.flow)
-                elapsed_s = max(frame.time_s - before.time_s, 1e-3)
-                speed = bodily_speed(flow, before.grey, grey) / (max(grey.shape) * elapsed_s)
+            previous, since_s = (before.grey, before.time_s) if before else (grey, 0)
+            flow, speed = motion_between(previous, grey, frame.time_s - since_s, self._preset.flow)
         self._measured = MeasuredFrame(frame.time_s, pixels, grey, flow, speed)
         return self._measured
 

@@ -80,18 +80,13 @@ class HazardDetector:
         logits, patches = self._model.logits(tokens)
         maps = [(box, patches[..., index]) for index in range(len(HAZARDS))]
         due = change is None or frame.time_s - self._zoomed_s >= _ZOOM_S - 0.03
-        if (
-            logits[_FIRE] < 0
-            and due
-            and (near := _flame_like(pixels, change, *maps[_FIRE])) is not None
-        ):
+        near = _flame_like(pixels, change, *maps[_FIRE]) if due and logits[_FIRE] < 0 else None
+        if near is not None:
             self._zoomed_s = frame.time_s
             closer, patches = self._model.logits(self._encoder.tokens(crop(pixels, near)))
             if closer[_FIRE] - _ZOOM_DOUBT > logits[_FIRE]:
-                logits[_FIRE], maps[_FIRE] = (
-                    closer[_FIRE] - _ZOOM_DOUBT,
-                    (near, patches[..., _FIRE]),
-                )
+                logits[_FIRE] = closer[_FIRE] - _ZOOM_DOUBT
+                maps[_FIRE] = near, patches[..., _FIRE]
         return Hazards(
             dict(zip(HAZARDS, expit(logits).astype(float).round(4).tolist(), strict=True)),
             {name: _heat(*maps[i]) for i, name in enumerate(HAZARDS) if logits[i] >= 0},

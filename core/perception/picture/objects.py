@@ -15,7 +15,7 @@ from trackers import BIoU, ByteTrackTracker
 from core.features.pictures import changed_share, denoise
 from core.media.stream import Frame
 from core.models.detectors import SURE, Detr, Yolo
-from core.models.members import Members
+from core.models.members import load_member
 from core.models.runtime import Runtime
 from core.perception.presets import Preset
 from core.perception.stream import Stopwatch
@@ -35,7 +35,7 @@ _ROW = 8  # Time, box, confidence, class, and whether the box was carried.
 def detectors_for(runtime: Runtime, preset: Preset) -> list[Yolo | Detr]:
     """The leading detector, and the one that checks it, if any."""
     detr = Detr(runtime.network(preset.detector), short_side=preset.detr_side)
-    if (yolo := runtime.shared(Members).loaded("yolo")) is None:
+    if (yolo := runtime.shared(load_member, "yolo")) is None:
         return [detr]
     return [Yolo(yolo), detr] if preset.check_s else [Yolo(yolo)]
 
@@ -87,11 +87,12 @@ class HybridDetector:
     def update(
         self, frame: Frame, grey: np.ndarray, flow: np.ndarray | None, *, least: float = WEAK
     ) -> Detections:
-        pixels = None
+        pixels = frame.pixels
         for member in self._members:
             if member.is_due(frame.time_s, self._interval_s(member), grey):
-                if pixels is None:
-                    pixels = self._cleaned(frame.pixels)
+                if self._preset.denoise and pixels is frame.pixels:
+                    with self._stopwatch("denoising"):
+                        pixels = denoise(pixels)
                 with self._stopwatch("detection"):
                     member.found = member.detector.detect(pixels, least=least)
                 member.found[CARRIED] = np.zeros(len(member.found), bool)
@@ -109,12 +110,6 @@ class HybridDetector:
         scores = np.asarray(self._lead.found.confidence)
         doubtful = ((scores > _DOUBT[0]) & (scores < _DOUBT[1])).any()
         return min(self._preset.check_s or np.inf, _DOUBT_CHECK_S if doubtful else np.inf)
-
-    def _cleaned(self, pixels: np.ndarray) -> np.ndarray:
-        if not self._preset.denoise:
-            return pixels
-        with self._stopwatch("denoising"):
-            return denoise(pixels)
 
 
 class ObjectTracker:

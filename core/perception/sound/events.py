@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from core.features.spectra import loudness_db
 from core.models.checkpoints import Forest, Head
-from core.models.members import Ast, Members, embedder
+from core.models.members import Ast, embedder, load_member
 from core.models.runtime import Runtime
 from core.models.sound_encoder import BLOCK_S, Embedding, blocks_in
 from core.perception.sound.words import Encoding
@@ -134,7 +134,7 @@ class Tagger:
         self._runtime = runtime
         self._head = head or Head.load(runtime.checkpoint(TAGGER))
         self.labels = self._head.labels
-        networks = {name: runtime.shared(Members).loaded(name) for name in names}
+        networks = {name: runtime.shared(load_member, name) for name in names}
         self.missing = [name for name, network in networks.items() if network is None]
         self.members = {name: embedder(name, net) for name, net in networks.items() if net}
         groups = [

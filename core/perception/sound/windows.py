@@ -10,7 +10,7 @@ from core.features.spectra import loudness_db, spectral_shape, spectrum_shape_db
 from core.media.stream import RATE, Excerpt, Gap, Sound, Windower
 from core.models.runtime import Runtime
 from core.models.sound_encoder import BLOCK_S, WINDOW_S, blocks_in
-from core.perception.sound.events import Tagger, around, audible
+from core.perception.sound.events import LONG_BLOCKS, Tagger, around, audible
 from core.perception.sound.words import Encoding, WindowEncoder
 from core.perception.stream import Stopwatch
 from core.perception.ticks import TICK_S, Heard, SoundTick, Tags, Transcript, Window
@@ -59,9 +59,11 @@ class SoundWindow:
             # The means would shift with the levelling, which one bang sets for a whole window.
             deviations = self.encoding.embedding.deviations[span, :_TEXTURE_LAYERS]
             texture = deviations.mean(axis=0).ravel()
+        own = self.tags[0, max(0, block - LONG_BLOCKS // 2) : block + 1][::-1]
         return SoundTick(
             Heard(top, loudness_db(centred), *spectral_shape(centred)),
-            self._named(self.tags[0, block]),
+            self._named(own[0]),
+            self._named(np.cumprod(own[1:] >= 0.9 * own[0], axis=0).sum(axis=0) * BLOCK_S),
             self._named(self.tags[1, block]) if self.tags[1].any() else {},
             texture,
             spectrum_shape_db(samples[span.start * size : span.stop * size]),

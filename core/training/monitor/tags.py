@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from core.engine import Engine
 from core.models.checkpoints import Head
-from core.models.members import embedder
+from core.models.members import embedder, load_member
 from core.models.runtime import Runtime
 from core.perception.presets import ENSEMBLE
 from core.perception.sound.events import (
@@ -62,12 +62,14 @@ def tagger_windows(runtime: Runtime, data: Path) -> list[Observation]:
 
 
 def train_tags(engine: Engine, data: Path, out: Path) -> None:
-    runtime, members = engine.runtime, engine.members
+    runtime = engine.runtime
     windows = tagger_windows(runtime, data)
     labels = labels_of(windows)
     fit_tagger(windows, labels, hidden=512, epochs=12).save(out / TAGGER)
 
-    present = {name: embedder(name, net) for name in ENSEMBLE if (net := members.loaded(name))}
+    present = {
+        name: embedder(name, net) for name in ENSEMBLE if (net := runtime.shared(load_member, name))
+    }
     if present:
         clips = tagged_clips(data, "train") + everyday_clips(data)[::3]
         windows = observe(runtime, clips, members=list(present.values()))
