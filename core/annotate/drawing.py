@@ -30,7 +30,7 @@ from core.records import clock, in_words
 Masks = dict[int, list[tuple[float, np.ndarray]]]
 _TRAIL_FRAMES = 40
 _ARROW_S = 0.2  # An arrow shows this much of the movement.
-_BLUR_MARGIN_S = 0.7  # A person is in view a little before and after being tracked.
+_BLUR_S = 0.7  # A person is in view a little before and after being tracked.
 # Supervision takes frames for BGR. Ours are RGB, so these give blue first.
 _ALARM = sv.Color(72, 29, 225)
 _ZONE_COLOURS = {
@@ -38,7 +38,10 @@ _ZONE_COLOURS = {
     "hide": sv.Color(184, 163, 148),
     "keep-out": sv.Color(36, 191, 251),
 }
-_BY_TRACK: dict[str, Any] = {"color_lookup": sv.ColorLookup.TRACK}
+_LIGHT = sv.ColorPalette.from_hex(
+    ["#38bdf8", "#a3e635", "#fbbf24", "#e879f9", "#5eead4", "#fdba74"]
+)
+_BY_TRACK: dict[str, Any] = {"color": _LIGHT, "color_lookup": sv.ColorLookup.TRACK}
 _TEXT: dict[str, Any] = {"text_scale": 0.45, "text_padding": 3, "smart_position": True}
 LONGEST_SIDE = 960
 _KEY_S, _MOST_KEYS = 2.0, 15  # A frame's masks take about a second, so only key frames get them.
@@ -55,20 +58,18 @@ class Annotator:
         self._before: tuple[float, np.ndarray] | None = None
 
     def draw_recorded(self, frame: Frame, found: Annotations) -> Frame:
-        time_s, frame = frame.time_s, self._zones.hide(frame)
-        if self._overlays.blur_people:
-            people = [track for track in found.tracks if track.label == "person"]
-            boxes = objects_at(people, time_s, _BLUR_MARGIN_S).xyxy
-            margins = np.tile(boxes[:, 2:] - boxes[:, :2], 2) * [-0.15, -0.15, 0.15, 0.15]
-            padded = sv.Detections((boxes + margins) * _size(frame.pixels))
-            frame = Frame(time_s, sv.PixelateAnnotator().annotate(frame.pixels.copy(), padded))
-        latest = bisect_right(found.heat, time_s + 1e-3, key=lambda pair: pair[0]) - 1
+        people = [track for track in found.tracks if track.label == "person"]
+        blurred = objects_at(people if self._overlays.blur_people else (), frame.time_s, _BLUR_S)
+        latest = bisect_right(found.heat, frame.time_s + 1e-3, key=lambda pair: pair[0]) - 1
+        objects = objects_at(found.tracks, frame.time_s)
         heat = found.heat[max(0, latest)][1] if found.heat else {}
-        return self.draw(frame, objects_at(found.tracks, time_s), heat)
+        return self.draw(self._zones.hide(frame), objects, heat, blurred.xyxy)
 
-    def draw(self, frame: Frame, objects: sv.Detections, heat: Heat) -> Frame:
-        """`objects` have boxes from 0 to 1, ids, and a `class_name`."""
-        canvas, overlays = frame.pixels.copy(), self._overlays
+    def draw(self, frame: Frame, objects: sv.Detections, heat: Heat, blurred: Any = ()) -> Frame:
+        """`objects` have boxes from 0 to 1, ids, and a `class_name`. `blurred` are more boxes."""
+        canvas, overlays, boxes = frame.pixels.copy(), self._overlays, np.reshape(blurred, (-1, 4))
+        margins = np.tile(boxes[:, 2:] - boxes[:, :2], 2) * [-0.15, -0.15, 0.15, 0.15]
+        sv.PixelateAnnotator().annotate(canvas, sv.Detections((boxes + margins) * _size(canvas)))
         if overlays.hazards:
             _show_heat(canvas, heat)
         for zone in self._zones.all:
@@ -94,7 +95,8 @@ class Annotator:
                 f"{name if overlays.boxes else ''} {f'#{number}' if overlays.ids else ''}".strip()
                 for name, number in zip(objects.data["class_name"], ids, strict=True)
             ]
-            sv.LabelAnnotator(**_BY_TRACK, **_TEXT).annotate(canvas, scaled, labels)
+            captions = sv.LabelAnnotator(**_BY_TRACK, **_TEXT, text_color=sv.Color.BLACK)
+            captions.annotate(canvas, scaled, labels)
         return Frame(frame.time_s, canvas)
 
     def _show_flow(self, canvas: np.ndarray, frame: Frame) -> None:
