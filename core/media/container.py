@@ -148,7 +148,7 @@ class Track:
             self.has_frames, self._is_damaged = True, False
             yield time_s, frame
         stated_s = (container.duration or 0) / av.time_base
-        is_cut_off = self._is_cut_off(container, clock.end_s, stated_s)
+        is_cut_off = self._is_cut_off(container.format.name, clock.end_s, stated_s)
         self._end = (stated_s, "cut_off") if is_cut_off else (clock.end_s, "missing")
 
     def _frames(
@@ -175,10 +175,12 @@ class Track:
         self.position_s = max(start_s, end_s)
         return Gap(self.sense, start_s, self.position_s, cause, self._number)
 
-    def _is_cut_off(self, container: InputContainer, read_s: float, stated_s: float) -> bool:
-        name = container.format.name
+    def _is_cut_off(self, name: str, read_s: float, stated_s: float) -> bool:
         if name in ("wav", "avi"):  # For these, FFmpeg states the length that it finds.
             with self.path.open("rb") as file:
                 stated = int.from_bytes(file.read(8)[4:], "little")
-            return self.path.stat().st_size + 1000 < stated < _UNKNOWN_SIZE
+            size = self.path.stat().st_size
+            # A recorder that crashes leaves an early length in a WAV, and FFmpeg stops there.
+            is_stale = name == "wav" and 99 < stated < size - 32_000
+            return is_stale or size + 1000 < stated < _UNKNOWN_SIZE
         return name in _STATE_LENGTH and read_s < stated_s - _SLACK_S

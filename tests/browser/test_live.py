@@ -74,5 +74,12 @@ def test_the_microphone_alone_works_and_a_button_tests_the_alert(visit, tmp_path
     expect(page.locator("#alert")).to_contain_text("only a test")
 
 
+def test_a_dead_microphone_is_not_shown_as_calm(visit, tmp_path):
+    page = visit(microphone=save(tmp_path / "a.wav", noise(5, 0), rate=48_000))
+    pane = go_live(page, "Monitor", "Microphone only")
+    expect(pane.get_by_role("heading", name="Not fully watched")).to_be_visible()
+    expect(pane.locator(".verdict")).to_contain_text("The sound is silent")
+
+
 def test_a_refused_permission_is_explained(visit):
     expect(go_live(visit(allowed=False), "Monitor")).to_contain_text("Permission was refused")

@@ -187,6 +187,12 @@ def test_a_wild_sample_changes_no_verdict(engine, tmp_path, value):
     assert "break both" in result.transcript and json.dumps(result.to_dict(), allow_nan=False)
 
 
+def test_a_wav_that_goes_on_past_its_stated_length_is_not_cleared(engine, tmp_path):
+    path = save(tmp_path / "a.wav", noise(2))
+    path.write_bytes(path.read_bytes() + (read_sound(THREAT) * 32767).astype("<i2").tobytes())
+    assert "cut off at 0:02" in engine.check_violence(path).reason
+
+
 def test_a_stretch_that_is_not_numbers_is_damage(engine, tmp_path):
     wavfile.write(tmp_path / "a.wav", RATE, np.r_[noise(2), noise(2) * np.nan, noise(2)])
     assert "damaged near" in engine.check_violence(tmp_path / "a.wav").reason
