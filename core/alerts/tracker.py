@@ -66,7 +66,7 @@ class EventTracker:
         key = event.label, event.subject
         if self._is_outranked(event):
             held, gap_s = self._open[key]
-            if event.is_alert or not held.is_alert:  # Mere `info` keeps no alert alive.
+            if event.is_alert or not held.is_alert:  # `info` does not extend an alert.
                 self._open[key] = _merged(held, event), gap_s
             return
         name, since_s = (
@@ -104,7 +104,7 @@ class EventTracker:
 
 
 def _merged(event: Event, more: Event) -> Event:
-    """It keeps its severity, and is explained by its highest score at that severity."""
+    """The joined span, with the first's severity and the details of the top score at it."""
     peak = more if more.severity == event.severity and more.score > event.score else event
     return replace(
         peak,

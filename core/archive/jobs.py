@@ -122,7 +122,7 @@ def deciding(settings: Settings) -> str:
 
 @cache
 def _engine(settings: str) -> Engine:
-    """One per worker process, which Ray keeps between jobs. It was given a core, and no GPU."""
+    """One per worker process, which Ray keeps between jobs. It has one core and no GPU."""
     return Engine(Settings(**json.loads(settings), threads=1, runtime="openvino"))
 
 

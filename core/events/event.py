@@ -17,7 +17,7 @@ class Cause(Record):
     """The sound proposes five causes, and the picture settles on one."""
 
     proposed: dict[str, float]  # By the sound alone, likeliest first.
-    weighed: dict[str, float]  # The same five once the picture has had its say, likeliest first.
+    weighed: dict[str, float]  # The same five, weighed with the picture, likeliest first.
 
     @property
     def label(self) -> str:

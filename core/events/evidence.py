@@ -151,7 +151,7 @@ class EventRecorder:
         self._attempt(write)
 
     def _attempt(self, write: Callable[[], None]) -> None:
-        """A full disk costs the record, and never the alert."""
+        """A failure to store is logged, and does not stop the alert."""
         try:
             write()
             self.failure = None

@@ -53,7 +53,7 @@ class Notifier:
             "notify_type": _TYPES[event.severity],
         }
         for waiting, _ in self._queues:
-            if waiting.qsize() >= _WAITING:  # The newest matter most.
+            if waiting.qsize() >= _WAITING:  # Drop the oldest.
                 waiting.get()
             waiting.put((message, None if picture is None else jpeg(picture)))
 

@@ -58,7 +58,7 @@ class EventStore:
         )
 
     def _limits(self) -> tuple[float, float]:
-        """The log remembers what was last set: a process without the setting deletes no more."""
+        """The log stores the last limits that were set, for processes without the setting."""
         limits = self._settings.model_dump(include={"keep_days", "keep_gb"})
         chosen = {name: limits[name] for name in self._settings.model_fields_set & set(limits)}
         if self._file.exists():

@@ -17,14 +17,14 @@ from core.media.stream import Gap
 Progress = Callable[[float, float | None], object]
 Span = tuple[float, float]
 WHOLE: Span = (0, math.inf)
-_INDEXED = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm")  # Here seeking lands before its target.
+_INDEXED = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm")  # In these, a seek never overshoots.
 _STATE_LENGTH = (*_INDEXED, "flac", "mp3")  # For the others, FFmpeg only guesses.
 # No frame in the middle of a stream may be larger than 16K video.
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": "140000000"}
 _SEEK_S = 10
 _SLACK_S = 1.0
 _JITTER_S = 0.25
-_RESTART_S, _RESET_S = 0.5, 3600  # A step back, or forward, from which the clock was set anew.
+_RESTART_S, _RESET_S = 0.5, 3600  # A larger step back, or forward, is a clock that was set.
 _UNKNOWN_SIZE = 0x7FFF0000  # Recorders that write to a pipe state this much or more.
 
 

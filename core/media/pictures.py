@@ -20,7 +20,7 @@ from core.media.stream import Frame, Gap
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = 250_000_000  # Pillow's own limit is under what phones now take.
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
-_HOLD_S = 2.0  # How long a frame stands for the view once a recording breaks off.
+_HOLD_S = 2.0  # When a recording breaks off, its last frame counts for this long.
 Photo = str | PathLike[str] | BytesIO
 
 
@@ -76,7 +76,7 @@ class Scaler:
             scale = min(1, self._longest / max(width, frame.height))
             self._size = max(1, round(width * scale)), max(1, round(frame.height * scale))
         width, height = self._size
-        if frame.interlaced_frame and frame.height > 2:  # One field has no comb along moving edges.
+        if frame.interlaced_frame and frame.height > 2:  # Two fields would comb moving edges.
             field = self._reformatter.reformat(frame, width, format="rgb24").to_ndarray()[::2]
             pixels = np.asarray(Image.fromarray(field).resize(self._size))
         else:

@@ -14,7 +14,7 @@ from core.media.container import WHOLE, Span, Track, damaged, open_media, pictur
 from core.media.stream import RATE, Gap, Sound, SoundBuffer
 
 MOST_TRACKS = 8
-_WILD = 2.0, 1e6  # Full scale is 1. No sample under the first is wild, and any over the second.
+_WILD = 2.0, 1e6  # Samples under the first are always kept, and those over the second never.
 _RINGING = 97  # The resampler spreads one wild sample over fewer than this.
 
 
@@ -119,7 +119,7 @@ class Resampler:
         return channels @ np.where(opposed, -1, 1).astype(np.float32) / channels.shape[1]
 
     def _repaired(self, channels: np.ndarray) -> np.ndarray:
-        """Silence samples that tower over the rest. Levelling to them would drown all else."""
+        """Zero the samples that are far above the rest, or levelling would silence the rest."""
         sizes = np.nan_to_num(np.abs(channels).max(axis=1), nan=np.inf)
         usual = np.quantile(np.where(sizes < _WILD[1], sizes, 0), 0.98)
         wild = maximum_filter1d(sizes > np.clip(20 * usual, *_WILD), _RINGING)

@@ -64,7 +64,7 @@ class TimedBuffer(Generic[T]):
         self._lock = threading.Lock()
 
     def add(self, time_s: float, item: T) -> None:
-        """An item lasts until the next, so the one that reaches into the kept time stays."""
+        """Also keeps the last item from before that time, since it lasts until the next."""
         with self._lock:
             self._items.append((time_s, item))
             while len(self._items) > 1 and self._items[1][0] <= time_s - self._keep_s:
@@ -136,7 +136,7 @@ class Windower:
             yield self._window(track, item.track, track.end_s, provisional=True)
 
     def finish(self, *, slack_s: float = 0) -> Iterator[Excerpt]:
-        """Up to `slack_s` of sound after a regular window is not worth another."""
+        """A remainder of up to `slack_s` after a regular window gets no window."""
         for number in list(self._tracks):
             yield from self._end(number, slack_s)
 

@@ -39,7 +39,7 @@ class NetworkSpec:
     graph: str  # `module.Class` in `core.models.graphs`.
     source: HubModel | None = None  # None where a Python package holds the weights.
     checkpoint: str | None = None  # Our own weights, merged into the source's.
-    int8: bool = False  # For networks that wait on memory, not on arithmetic.
+    int8: bool = False  # For networks that are limited by memory bandwidth.
     bfloat16: bool = False  # Where the processor has it.
 
 

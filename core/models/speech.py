@@ -137,7 +137,7 @@ class Transcriber:
     def transcribe(
         self, states: Sequence[np.ndarray], voiced: Sequence[np.ndarray]
     ) -> list[Speech]:
-        """Several windows cost little more than one, as each step waits on reading the weights."""
+        """Several windows cost little more than one, as reading the weights dominates a step."""
         if not states:
             return []
         sound = np.stack(states)

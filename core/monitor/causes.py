@@ -122,6 +122,6 @@ class CauseEstimator:
         cause = Cause(ranked(predict("sound")), ranked(fused))
         if not any(each.picture and not each.picture.lack for each in burst):
             return Explanation(cause, moving)
-        picture[:, _OF_OBJECTS] = 0  # Users' detector is not ours, so it must not veto a sound.
+        picture[:, _OF_OBJECTS] = 0  # YOLO is unmeasured, so its boxes must not veto a sound.
         seen = self._fusion.predict("picture", picture, sound)
         return Explanation(cause, moving, ranked(seen))

@@ -108,7 +108,7 @@ class CoverageLog:
 
 
 def _tolerated(runs: list[Gap]) -> list[Gap]:
-    """One track's runs, with short lapses as covered. A track that gave nothing is excused none."""
+    """One track's runs, with short lapses as covered. Unless nothing else is covered."""
     runs = [run for run in runs if run.cause != "missing" or not run.is_brief] or runs
     if all(run.cause != _COVERED for run in runs):
         return runs

@@ -58,7 +58,7 @@ class Perception(Stream[Any]):
         self._held: dict[int, Tick] = {}
         self._next = 0  # The first tick that has not been passed on.
         tracks = range(_PICTURE if has.picture else 0, min(has.sound_tracks, MOST_TRACKS))
-        # For each track that is waited for, the first tick that it still owes.
+        # For each track that is waited for, the first tick that it has not finished.
         self._done = {} if self._is_live else dict.fromkeys(tracks, 0)
 
     def prepare(self, frame: Frame) -> Frame:

@@ -88,19 +88,19 @@ class Stream(ABC, Generic[Result]):
 
 def play(recordings: Sequence[Recording], stream: Stream[Result], progress: Progress) -> Result:
     """At full speed: decoding, the picture and the sound each have a thread."""
-    hearing: deque[Future[None]] = deque()
+    sounds: deque[Future[None]] = deque()
     worker = ThreadPoolExecutor(1, "hearsight-sound")
     try:
         for recording in recordings:
             for item in _ahead(iter(recording), stream):
                 progress(arrival_s(item), recording.contents.duration_s)
                 if isinstance(item, Sound) or (isinstance(item, Gap) and item.sense == "sound"):
-                    hearing.append(worker.submit(stream.feed, item))
+                    sounds.append(worker.submit(stream.feed, item))
                 else:
                     stream.feed(item)
-                while hearing and (hearing[0].done() or len(hearing) > _CHUNKS_BEHIND):
-                    hearing.popleft().result()
-        for chunk in hearing:
+                while sounds and (sounds[0].done() or len(sounds) > _CHUNKS_BEHIND):
+                    sounds.popleft().result()
+        for chunk in sounds:
             chunk.result()
     finally:
         worker.shutdown(cancel_futures=True)

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 
 from core.models.checkpoints import Head, read_checkpoint, write_checkpoint
 
-OTHER = "other"  # The probability of a place that is not known.
+OTHER = "other"  # The label for a place that is not known.
 RUINED = "ruined"  # The head's last class: darkness, blur, noise, or talk that drowns the place.
 SENSES = ("image", "audio")
 
@@ -22,7 +22,7 @@ class Prototypes:
     centre: np.ndarray
     projection: np.ndarray
     prototypes: np.ndarray  # Unit vectors: a few typical members of each known place.
-    familiar: np.ndarray  # The similarity to a prototype at which a place is as likely unknown.
+    familiar: np.ndarray  # At this similarity to a prototype, known and unknown are equally likely.
     taught_weights: np.ndarray  # Turn `taught_cues` into log odds.
 
     def directions(self, features: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ class Prototypes:
         return (self.directions(features) @ self.prototypes.T).max(axis=1)
 
     def taught_cues(self, features: np.ndarray, examples: np.ndarray) -> np.ndarray:
-        """How like a taught place's examples each row is, against how like a known place."""
+        """Each row's similarity to a taught place's examples, and to the known places."""
         rows, taught = self.directions(features), self.directions(examples)
         typical = unit(taught.mean(axis=0))
         known = np.sort(rows @ self.prototypes.T, axis=1)

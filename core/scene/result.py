@@ -85,7 +85,7 @@ def conclude(
     }
     # The picture decides on a taught place, unless it is ruined or the place was taught by ear.
     blind = np.isnan(log_odds[:, 0]) | (places[:, 0, -1:] > 0.5)
-    # As far as no sense is usable, the place is unknown.
+    # The probability that every sense is unusable goes to OTHER.
     unusable = np.where(sensed, places[..., -1], 1).prod(axis=1, keepdims=True)
     fused = (1 - unusable) * model.fuse(places) + unusable * (np.array(model.labels) == OTHER)
     fused = _with_taught(fused, np.where(blind, log_odds[:, 1], log_odds[:, 0]))
@@ -99,7 +99,7 @@ def conclude(
 
 
 def _near(times: np.ndarray, step: int, sense: str) -> np.ndarray:
-    """Which of a sense's opinions speak for a step."""
+    """The indices of a sense's opinions that count for a step."""
     if sense == "image":  # A frame stays on screen until the next, and a photo throughout.
         shown = int(np.searchsorted(times, (step + 0.99) * STEP_S)) - 1
         return np.arange(max(0, shown), shown + 1)
@@ -149,7 +149,7 @@ def _reason(found: SceneResult) -> str:
 
 def _disagreement(found: SceneResult) -> str | None:
     seen, heard = (answer(branch) if branch else None for branch in found.branches.values())
-    # Where the scene changes, the two may be speaking of different parts of the clip.
+    # Where the scene changes, the two may describe different parts of the clip.
     if not seen or not heard or seen == heard or len(_places(found)) > 1:
         return None
     return f"The picture suggests {in_words(seen)}, but the sound suggests {in_words(heard)}."

@@ -51,7 +51,7 @@ def ultralytics_tasks() -> Any:
     open_image = Image.open
     from ultralytics.nn import tasks
 
-    Image.open = open_image  # Its stand-in fails on any file that is not a picture.
+    Image.open = open_image  # Ultralytics' replacement fails on any file that is not a picture.
     torch.set_num_threads(threads[0])
     cv2.setNumThreads(threads[1])
     return tasks

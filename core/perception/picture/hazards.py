@@ -24,7 +24,7 @@ _LOOK_S, _SUSPICIOUS_S, _STILL_S, _ZOOM_S = 1.0, 0.5, 5.0, 2.0
 _SUSPICIOUS = 0.3
 _ZOOM = 1 / 3
 _GLOWING = 0.2
-_ZOOM_DOUBT = 1.0  # Log odds. A closer look is one more chance to be wrong, so it must be surer.
+_ZOOM_DOUBT = 1.0  # Log odds. Subtracted from a zoomed score, which is one more chance of error.
 
 
 @dataclass(frozen=True)

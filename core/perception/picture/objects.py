@@ -144,7 +144,7 @@ class ObjectTracker:
         tracked.tracker_id = tracked.tracker_id + 1
         for box, _, confidence, kind, number, notes in tracked:
             rows = self._rows[number]
-            # In hindsight, a line between two detections beats flow, which passers-by drag along.
+            # Drop carried boxes between two detections: passers-by drag the flow along.
             if len(rows) > _ROW and rows[-1]:
                 del rows[-_ROW:]
             rows.extend([time_s, *box, confidence, kind, notes[CARRIED]])

@@ -23,7 +23,7 @@ _SAME_SOUND = 0.8  # Neighbouring spans with this share of the top score hold th
 TAGGER = "monitor/tags.safetensors"
 _MEASURED = ("wav2vec2",)
 Projection = tuple[tuple[str, ...], Head]  # The members whose embeddings it joins, and its head.
-# A click shows in a short span, and a washing machine in a long one.
+# A short span finds a click, and a long one a washing machine.
 SHORT_BLOCKS, LONG_BLOCKS = 3, 10
 # Levelling makes a quiet room as loud as a factory, so what is truly this quiet has no tags.
 _AUDIBLE_DB = -58
@@ -68,7 +68,7 @@ class AcousticBranch:
             for head in (self.voice, self.tone, self.sound)
         )
         odds = [logit(_total(each, VIOLENT_SOUNDS)) for each in (voices, tones)]
-        # Those two know only voices, so they count as far as the sound head hears one.
+        # Those two know only voices, so weigh them by the probability that there is one.
         voice = expit((2 * odds[0] + odds[1]) / 3) * _total(sounds, VOCAL_SOUNDS)
         sound = _total(sounds, VIOLENT_SOUNDS)
         named, scores = (sounds, sound) if sound.max() > voice.max() / 2 else (tones, voice)
