@@ -18,7 +18,7 @@ from core.cameras.sources import Source, kind_of
 from core.errors import HearsightError
 from core.media.container import picture_stream, picture_streams
 from core.media.pictures import Scaler
-from core.media.recording import Recording, arrival_s
+from core.media.recording import arrival_s
 from core.media.sound import MOST_TRACKS, Resampler
 from core.media.stream import Frame, Sound
 from core.perception.presets import Preset
@@ -57,10 +57,8 @@ class Capture:
             self._follow(source, on_input)
 
     def _play(self) -> None:
-        preset, session = self.preset, self.session
-        for item in Recording(
-            Path(self.address), every_s=preset.frame_s, longest=preset.longest_side, chunk_s=CHUNK_S
-        ):
+        session = self.session
+        for item in self.preset.recording(Path(self.address), CHUNK_S):
             if self.stop.wait(arrival_s(item) - session.now_s):
                 return
             if isinstance(item, Frame):
@@ -169,8 +167,7 @@ class CameraManager:
                 return
             lost.add(address)
             session.lost_s = session.lost_s or session.now_s
-            log.warning(
-                "%s: lost at %.0f s (%s); next try in %g s", name, session.now_s, cause, retry_s
-            )
+            message = "%s: lost at %.0f s (%s); next try in %g s"
+            log.warning(message, name, session.now_s, cause, retry_s)
             self.stop.wait(retry_s)
             retry_s = min(retry_s * 2, _LAST_RETRY_S)

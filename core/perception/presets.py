@@ -35,8 +35,8 @@ class Preset:
     members: tuple[str, ...] = ()  # Those of the audio ensemble that join Whisper.
     detector: NetworkSpec = DETECTOR
 
-    def recording(self, path: Path) -> Recording:
-        return Recording(path, every_s=self.frame_s, longest=self.longest_side)
+    def recording(self, path: Path, chunk_s: float = 1) -> Recording:
+        return Recording(path, every_s=self.frame_s, longest=self.longest_side, chunk_s=chunk_s)
 
     def for_photo(self) -> "Preset":
         """A photo has no real time to keep up with, so it gets a closer look."""

@@ -69,8 +69,11 @@ class SoundWindow:
             spectrum_shape_db(samples[span.start * size : span.stop * size]),
         )
 
-    def most_violent_tags(self, start_s: float, end_s: float) -> Tags:
-        blocks = self.tags[0, self._block(start_s) : self._block(end_s) + 1]
+    def most_violent_tags(self, *span_s: float) -> Tags:
+        """An early look counts only what is new, or each sound would get a dozen chances."""
+        since_s = self.excerpt.end_s - 2 * _EARLY_S if self.excerpt.provisional else 0
+        first, last = (self._block(max(time_s, since_s)) for time_s in span_s)
+        blocks = self.tags[0, first : last + 1]
         violent = blocks * [label in VIOLENT_SOUNDS for label in self.labels]
         return self._named(blocks[violent.max(axis=1, initial=0).argmax()])
 
