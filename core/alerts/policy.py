@@ -62,7 +62,7 @@ class AlertPolicy:
                     continue
                 severity, reason = rule.severity, rule.reason
                 if severity != "info" and gates.holds_back(rule, signal, earlier, heard_s):
-                    if signal.provisional:
+                    if signal.provisional or signal.final:  # These can only raise an alert.
                         continue
                     severity, reason = "info", rule.doubtful_reason or reason
                 elif self._is_normal(rule, signal, found):

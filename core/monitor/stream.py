@@ -74,9 +74,9 @@ class MonitorStream(Perception):
     def events(self) -> list[Event]:
         """In order of their start. Live, only the latest few."""
         events = self._events | {event.number: event for event in self._tracker.ongoing}
-        # What was `info`, and was later found worth an alert, is listed once.
-        raised = {(each.label, each.peak_s) for each in events.values() if each.is_alert}
-        listed = (e for e in events.values() if e.is_alert or (e.label, e.peak_s) not in raised)
+        # A moment that was decided again at the end of a clip is listed once, as an alert if it is.
+        ranked = sorted(events.values(), key=lambda event: (event.is_alert, -event.number))
+        listed = {(each.label, each.subject, each.peak_s): each for each in ranked}.values()
         return sorted(listed, key=lambda event: (event.start_s, event.label))
 
     @property

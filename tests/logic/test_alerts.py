@@ -167,11 +167,11 @@ def test_what_is_held_back_keeps_its_score_and_says_so():
     assert event.reason == "There may be gunfire, but too little stands out."
 
 
-@pytest.mark.parametrize(("talk_s", "severity"), [(0, "critical"), (50, "info")])
+@pytest.mark.parametrize(("talk_s", "severity"), [(0, "critical"), (50, None)])
 def test_once_a_clip_has_ended_the_violence_checks_verdict_is_enough(talk_s, severity):
     earlier = [window(5, 0.55), *(window(end_s, 0.05) for end_s in range(10, talk_s, 6))]
     assert severities(ROOM, earlier[:1]) == {"violence": "info"}
-    assert severities(ROOM, final_signals(earlier), earlier, talk_s) == {"violence": severity}
+    assert severities(ROOM, final_signals(earlier), earlier, talk_s).get("violence") == severity
 
 
 def test_an_early_look_alerts_if_it_is_clear_and_is_otherwise_dropped():
