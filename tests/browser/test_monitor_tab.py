@@ -72,11 +72,11 @@ def test_a_button_learns_normal_and_the_profile_is_used(visit, tmp_path):
     page = visit()
     result = open_tab(page, "Monitor")
     page.get_by_role("button", name="Learn what is normal").click()
-    page.get_by_label("Name of the room or machine").fill("<i>fan</i>")
     page.locator("#monitor-lessons input[type=file]").set_input_files(
         save(tmp_path / "a.wav", noise(20))
     )
     expect(page.locator("#monitor-lessons")).to_contain_text("KB")
+    page.get_by_label("Name of the room or machine").fill("<i>fan</i>")
     page.get_by_role("button", name="Learn normal").click()
     expect(page.locator("#monitor-message")).to_contain_text("Learned <i>fan</i>")
     page.locator("#monitor-upload input[type=file]").set_input_files(

@@ -40,9 +40,10 @@ def test_a_place_is_taught_recognised_and_removed(visit):
     expect(result.locator("h2")).to_have_text("Forest")
 
     page.get_by_role("button", name="Teach it a place").click()
-    page.get_by_label("Name of the place").fill(name)
     page.locator("#scene-lessons input[type=file]").set_input_files(FOREST)
     expect(page.locator("#scene-lessons .file-preview")).to_be_visible()
+    # Last, as Gradio loses what is typed in the instant in which an accordion opens.
+    page.get_by_label("Name of the place").fill(name)
     page.get_by_role("button", name="Teach", exact=True).click()
     expect(result.locator("h2")).to_have_text(name)
 
