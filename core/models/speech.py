@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,28 @@ _GROWTH = 24
 _MAX_TOKENS = 88  # Ten seconds of the fastest speech.
 _MIN_LOG_PROBABILITY = -1.3
 _MIN_TRANSLATED_LOG_PROBABILITY = -0.8
+_SURE_OF_LANGUAGE = 0.9
+_PAUSE_S = 0.25
+_LANGUAGES = """
+af Afrikaans, am Amharic, ar Arabic, as Assamese, az Azerbaijani, ba Bashkir, be Belarusian,
+bg Bulgarian, bn Bengali, bo Tibetan, br Breton, bs Bosnian, ca Catalan, cs Czech, cy Welsh,
+da Danish, de German, el Greek, en English, es Spanish, et Estonian, eu Basque, fa Persian,
+fi Finnish, fo Faroese, fr French, gl Galician, gu Gujarati, ha Hausa, haw Hawaiian, he Hebrew,
+hi Hindi, hr Croatian, ht Haitian Creole, hu Hungarian, hy Armenian, id Indonesian, is Icelandic,
+it Italian, ja Japanese, jw Javanese, ka Georgian, kk Kazakh, km Khmer, kn Kannada, ko Korean,
+la Latin, lb Luxembourgish, ln Lingala, lo Lao, lt Lithuanian, lv Latvian, mg Malagasy, mi Maori,
+mk Macedonian, ml Malayalam, mn Mongolian, mr Marathi, ms Malay, mt Maltese, my Burmese, ne Nepali,
+nl Dutch, nn Nynorsk, no Norwegian, oc Occitan, pa Punjabi, pl Polish, ps Pashto, pt Portuguese,
+ro Romanian, ru Russian, sa Sanskrit, sd Sindhi, si Sinhala, sk Slovak, sl Slovenian, sn Shona,
+so Somali, sq Albanian, sr Serbian, su Sundanese, sv Swedish, sw Swahili, ta Tamil, te Telugu,
+tg Tajik, th Thai, tk Turkmen, tl Tagalog, tr Turkish, tt Tatar, uk Ukrainian, ur Urdu, uz Uzbek,
+vi Vietnamese, yi Yiddish, yo Yoruba, zh Chinese
+"""
+
+
+def language_name(code: str) -> str:
+    """The English name of one of Whisper's languages. An unknown code is returned as it is."""
+    return dict(entry.split(maxsplit=1) for entry in _LANGUAGES.strip().split(",")).get(code, code)
 
 
 class VoiceActivity:
@@ -53,11 +75,13 @@ class TokenDecoder:
     def __init__(self, voiced: np.ndarray, suppressed: Sequence[int]) -> None:
         """`voiced` says for each of the voice activity's frames whether it is speech."""
         self.words: list[int] = []
+        self.spans_s: list[tuple[float, float]] = []  # When each of those tokens is said.
         self._speech_s = np.flatnonzero(voiced) * FRAME_S
         self._suppressed = suppressed
         self._scores: list[float] = []
         self._time = 0  # The last time written, in steps.
         self._segment: int | None = None  # How many words the open segment has.
+        self._ends: list[int] = []  # Where the open segment would have closed after each word.
 
     @property
     def confidence(self) -> float:
@@ -81,17 +105,28 @@ class TokenDecoder:
         probabilities = softmax(logits)
         word, closing = int(probabilities[:END].argmax()), probabilities[END:].sum()
         self._scores.append(np.log(max(probabilities[word], closing)))
+        if self._segment:
+            self._ends.append(self._time + int(logits[FIRST_TIME + self._time :].argmax()))
         if closing > probabilities[word]:
+            self.close_segment()
             if probabilities[END] > closing / 2:
                 return END
-            self._segment = None
             return self._write_time(logits[FIRST_TIME + self._time :])
         self.words.append(word)
         self._segment += 1
         if loop := looping_tail(self.words):
-            del self.words[-loop:], self._scores[-loop:]
+            del self.words[-loop:], self._scores[-loop:], self.spans_s[len(self.words) :]
             return END
         return word
+
+    def close_segment(self) -> None:
+        """Time the open segment's tokens. A median mends the guesses that are out of order."""
+        if count := len(self.words) - len(self.spans_s):
+            ends = np.pad([self._time, *self._ends], (0, 1), "edge")[: count + 1]
+            ends[1:-1] = np.median([ends[:-2], ends[1:-1], ends[2:]], axis=0)
+            times = np.minimum(np.maximum.accumulate(ends), ends[-1]) * _TIME_S
+            self.spans_s += pairwise(times.tolist())
+        self._segment, self._ends = None, []
 
     def _write_time(self, logits: np.ndarray) -> int:
         """`logits` are those of the times from the last one on."""
@@ -109,10 +144,20 @@ def looping_tail(tokens: Sequence[int]) -> int:
 
 
 @dataclass(frozen=True)
+class Word:
+    text: str  # With its punctuation.
+    start_s: float  # Within the window, and only roughly.
+    end_s: float
+
+
+@dataclass(frozen=True)
 class Speech:
     text: str  # In English; empty when the words could not be made out.
-    language: str  # What was spoken, as an ISO 639 code.
+    language: str  # What was spoken, as an ISO 639 code; "en" unless Whisper is sure.
     span_s: tuple[float, float] = (0, 0)  # From the first speech in the window to the last.
+    words: tuple[Word, ...] = ()  # Those of `text`.
+    pauses_s: tuple[tuple[float, float], ...] = ()  # Where nobody speaks.
+    length_s: float = 0  # Of the window.
 
 
 @cache
@@ -130,6 +175,22 @@ def _span_s(voiced: np.ndarray) -> tuple[float, float]:
     return float(frames[0] * FRAME_S), float((frames[-1] + 1) * FRAME_S)
 
 
+def _pauses_s(voiced: np.ndarray) -> tuple[tuple[float, float], ...]:
+    changes = np.flatnonzero(np.diff(voiced, prepend=True, append=True)) * FRAME_S
+    return tuple((a, b) for a, b in changes.reshape(-1, 2).tolist() if b - a >= _PAUSE_S)
+
+
+def _timed_words(decoder: TokenDecoder) -> tuple[Word, ...]:
+    decoder.close_segment()
+    tokens, spans_s = decoder.words, decoder.spans_s
+    starts = [i for i, token in enumerate(tokens) if _tokenizer().decode([token])[:1] == " "]
+    return tuple(
+        Word(text, spans_s[first][0], spans_s[stop - 1][1])
+        for first, stop in pairwise(sorted({0, *starts, len(tokens)}))
+        if (text := _tokenizer().decode(tokens[first:stop]).strip())
+    )
+
+
 class Transcriber:
     def __init__(self, runtime: Runtime) -> None:
         self._network = runtime.network(TRANSCRIBER)
@@ -143,16 +204,15 @@ class Transcriber:
         sound = np.stack(states)
         logits, past = self._start(["en"] * len(sound), sound)
         codes = list(_config()["lang_to_id"])
-        likeliest = logits[:, 0, list(_config()["lang_to_id"].values())].argmax(axis=1)
-        languages = [codes[index].strip("<|>") for index in likeliest]
+        languages = [
+            codes[row.argmax()].strip("<|>") if row.max() >= _SURE_OF_LANGUAGE else "en"
+            for row in softmax(logits[:, 0, list(_config()["lang_to_id"].values())], axis=1)
+        ]
         if set(languages) != {"en"}:
             logits, past = self._start(languages, sound)
         decoders = [TokenDecoder(frames, _config()["suppress_tokens"]) for frames in voiced]
         self._decode(decoders, logits, sound, past)
-        return [
-            Speech(self._trusted_text(decoder, language), language, _span_s(frames))
-            for decoder, language, frames in zip(decoders, languages, voiced, strict=True)
-        ]
+        return list(map(self._speech, decoders, languages, voiced))
 
     def _start(self, languages: list[str], sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         config = _config()
@@ -196,13 +256,17 @@ class Transcriber:
                 past = np.ascontiguousarray(past[:, going])
             logits, past = self._step(chosen[:, None], sound, past, seen)
 
-    def _trusted_text(self, decoder: TokenDecoder, language: str) -> str:
-        text = _tokenizer().decode(decoder.words).strip()
+    def _speech(self, decoder: TokenDecoder, language: str, voiced: np.ndarray) -> Speech:
+        words = _timed_words(decoder)
+        text = " ".join(word.text for word in words)
         floor = _MIN_LOG_PROBABILITY if language == "en" else _MIN_TRANSLATED_LOG_PROBABILITY
         # Whisper sometimes ignores the request to translate.
         letters = [letter for letter in text if letter.isalpha()]
         english = sum(letter.isascii() for letter in letters) > 0.97 * len(letters)
-        return text if decoder.confidence >= floor and english else ""
+        if decoder.confidence < floor or not english:
+            text, words = "", ()
+        length_s = len(voiced) * FRAME_S
+        return Speech(text, language, _span_s(voiced), words, _pauses_s(voiced), length_s)
 
 
 def recognise_with_google(samples: np.ndarray, settings: Settings) -> str:

@@ -1,4 +1,4 @@
-"""Does a short English text threaten harm, or plead under attack?"""
+"""Does a short English text threaten harm or plead under attack? Does it call for help?"""
 
 import re
 from collections.abc import Sequence
@@ -43,7 +43,8 @@ class ThreatClassifier:
         self._network = runtime.network(THREAT_CLASSIFIER)
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        logits = np.zeros(len(texts))
+        """(texts, 2): a threat or a plea under attack, and a call for help."""
+        logits = np.zeros((len(texts), 2))
         by_length = np.argsort([len(text) for text in texts])
         for start in range(0, len(texts), _BATCH):
             rows = by_length[start : start + _BATCH]

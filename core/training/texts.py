@@ -14,7 +14,10 @@ WRITTEN = "written"
 
 
 def written_sentences(split: str) -> pd.DataFrame:
-    """Columns: text, kind, source, violent and held_out."""
+    """Columns: text, kind, source, violent, calls and held_out.
+
+    A plea under attack is violent. Its `calls` is false, though many pleas also call for help.
+    """
     folder = resources.files("core.training") / "sentences" / split
     rows = [
         (line, file.name.removesuffix(".txt"))
@@ -22,7 +25,8 @@ def written_sentences(split: str) -> pd.DataFrame:
         for line in file.read_text("utf-8").splitlines()
     ]
     table = pd.DataFrame(rows, columns=["text", "kind"])
-    table = _finish(table.assign(source=WRITTEN, violent=table.kind.isin(["threat", "plea"])))
+    violent, calls = table.kind.isin(["threat", "plea"]), table.kind == "call"
+    table = _finish(table.assign(source=WRITTEN, violent=violent, calls=calls))
     if split == "test":  # Test wording must be unseen.
         seen = set(written_sentences("train").text.map(spoken_form))
         table = table[~table.text.map(spoken_form).isin(seen)]
@@ -40,7 +44,7 @@ def public_texts(data: Path, split: str) -> pd.DataFrame | None:
     if not tables:
         return None
     table = pd.concat(tables, ignore_index=True).query("split == @split")
-    return _finish(table.assign(violent=table.label == "threat"))
+    return _finish(table.assign(violent=table.label == "threat", calls=table.label == "call"))
 
 
 def _finish(table: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from core.models.runtime import Runtime
 from core.models.sound_encoder import Embedding, SoundEncoder
 from core.models.speech import FRAME_S, Speech, Transcriber, VoiceActivity, recognise_with_google
 from core.models.threat_classifier import ThreatClassifier, spoken_form
+from core.perception.sound.utterances import Utterance, judge, spread_words, whole_sentences
 from core.perception.ticks import Transcript, Window
 
 # Whisper invents text on silence, music and noise, so it sees only windows with this much speech.
@@ -68,7 +69,7 @@ class WindowEncoder:
             self.notices.append(f"{error} Whisper transcribed the speech instead.")
             return local
         self.used_google = True
-        return replace(local, text=text or local.text)
+        return replace(local, text=text, words=spread_words(text, local)) if text else local
 
 
 class LanguageBranch:
@@ -77,9 +78,28 @@ class LanguageBranch:
 
     def score(self, texts: Sequence[str]) -> list[float | None]:
         """Each text's most threatening passage; None for a text without words."""
+        scored = zip(texts, self.probabilities(texts), strict=True)
+        return [threat if spoken_form(text) else None for text, (threat, _) in scored]
+
+    def probabilities(self, texts: Sequence[str]) -> list[tuple[float, float]]:
+        """Of a threat and of a call for help, each in a text's likeliest passage."""
         groups = [passages(text) for text in texts]
-        scores = iter(self._classifier.probabilities([part for group in groups for part in group]))
-        return [max((float(next(scores)) for _ in group), default=None) for group in groups]
+        rows = iter(self._classifier.probabilities([part for group in groups for part in group]))
+        highest = (np.max([(0, 0), *(next(rows) for _ in group)], axis=0) for group in groups)
+        return [(float(threat), float(call)) for threat, call in highest]
+
+    def utterances(
+        self, speech: Speech, *, is_first: bool, is_last: bool, is_provisional: bool = False
+    ) -> list[Utterance]:
+        """What is said in a window, in order and without the words that its edges cut.
+
+        `is_first` and `is_last`: the window starts, or ends, where the sound does. A provisional
+        window leaves every unfinished sentence to a later one.
+        """
+        sentences = whole_sentences(
+            speech, is_first=is_first, is_last=is_last, is_provisional=is_provisional
+        )
+        return judge(sentences, self.probabilities)
 
     def threatening_parts(self, text: str) -> tuple[str, ...]:
         """The sentences of a threatening text that threaten alone, or else all of it."""
