@@ -1,4 +1,4 @@
-"""Fine-tuning the threat classifier."""
+"""Fine-tuning the classifier of threats and calls for help, and measuring its thresholds."""
 
 import logging
 from collections.abc import Iterator
@@ -8,28 +8,71 @@ import numpy as np
 import pandas as pd
 import torch
 from peft import LoraConfig, inject_adapter_in_model
-from scipy.optimize import minimize_scalar
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from core.models.catalogue import MPNET
-from core.models.checkpoints import write_checkpoint
+from core.models.checkpoints import read_checkpoint, write_checkpoint
 from core.models.graphs.language import ThreatClassifier
 from core.models.threat_classifier import spoken_form, tokenize
 from core.training.fitting import DEVICE, mixed_precision
-from core.training.texts import WRITTEN
+from core.training.texts import TALK, WRITTEN, WordErrors
 
 log = logging.getLogger(__name__)
-EPOCHS, PATIENCE, BATCH = 3, 1, 32
-PUBLIC_NEGATIVES = 4500  # Per epoch, drawn afresh.
-RANK = 16
+OUTPUTS = ["violent", "calls"]
+PATIENCE, BATCH, RANK = 1, 24, 16
+# What an epoch is made of. The shares stand in for class weights.
+SHARES = {"threat": 0.21, "call": 0.14, "written harmless": 0.35, "public harmless": 0.30}
+FALSE_ALERTS = 0.15 / 1000  # For each output and utterance. An hour of talk has about 1,000.
+_TAIL = 0.005  # The share of harmless talk from which rarer false alerts are extrapolated.
+_SUSPECTS = 2000  # How many texts the network reads in a search for false alerts.
 
 
-def train_language(texts: pd.DataFrame, path: Path) -> None:
+def train_language(
+    texts: pd.DataFrame,
+    path: Path,
+    *,
+    start: Path | None = None,
+    epochs: int = 3,
+    epoch_size: int = 14_000,
+    max_words: int = 60,
+) -> None:
+    """From the adapters in `start`, one epoch on short texts does: minutes instead of hours."""
     rng = np.random.default_rng(0)
+    model = _adapted_model(start)
+    texts = _described(texts[texts.text.str.split().str.len() <= max_words])
+    fitted, held_out = texts[~texts.held_out], texts[texts.held_out]
+    validation = held_out[held_out.source == WRITTEN]
+    errors = WordErrors(fitted.text, rng)
+    adapters = [parameter for parameter in model.encoder.parameters() if parameter.requires_grad]
+    head = list(model.score.parameters())
+    optimiser = torch.optim.AdamW([{"params": adapters}, {"params": head}], weight_decay=0.05)
+    steps = epochs * (epoch_size // BATCH + 1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [6e-4, 5e-3], steps, pct_start=0.1)
+
+    best, waited, kept = np.inf, 0, []
+    for number in range(1, epochs + 1):
+        mistaken = _false_alerts(model, fitted) if start or number > 1 else fitted.index[:0]
+        epoch = _epoch(fitted, mistaken, epoch_size, errors, rng)
+        for rows in sorted(_batches(epoch), key=lambda _: rng.random()):
+            _loss(_logits(model, epoch.iloc[rows]), epoch.iloc[rows]).backward()
+            torch.nn.utils.clip_grad_norm_(adapters + head, 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
+        loss = _loss(torch.tensor(_all_logits(model, validation)), validation).item()
+        log.info("Language, epoch %d: held-out loss %.4f", number, loss)
+        if loss < best:
+            best, waited, kept = loss, 0, [each.detach().clone() for each in adapters + head]
+        elif (waited := waited + 1) > PATIENCE:
+            break
+    for parameter, value in zip(adapters + head, kept, strict=True):
+        parameter.data = value
+    _save(model, *_calibrate(model, held_out, rng), path)
+
+
+def _adapted_model(start: Path | None) -> ThreatClassifier:
     torch.manual_seed(0)
     model = ThreatClassifier(MPNET.folder())
     adapters = LoraConfig(
@@ -38,106 +81,159 @@ def train_language(texts: pd.DataFrame, path: Path) -> None:
         target_modules=r".*layer\.([4-9]|1[01])\..*\b(q|v|dense)",
     )
     inject_adapter_in_model(adapters, model.encoder)
-    model.to(DEVICE).eval()  # No dropout: on a CPU its masks cost as much as the arithmetic.
-
-    validation = _with_few_public_negatives(texts[texts.held_out], 1500, rng)
-    fitted = texts[~texts.held_out]
-    odds = _drawing_odds(fitted)
-    plan = [_epoch(fitted, odds, rng) for _ in range(EPOCHS)]
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(trained, weight_decay=0.05)
-    steps = sum(-(-len(epoch) // BATCH) for epoch in plan)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-4, steps, pct_start=0.1)
-
-    best, waited = np.inf, 0
-    for number, epoch in enumerate(plan, 1):
-        weights = compute_sample_weight("balanced", epoch.violent)
-        # Public labels are noisy, and a model that must fit each one learns them by heart.
-        targets = np.where(epoch.violent, np.where(epoch.source == WRITTEN, 0.99, 0.9), 0.005)
-        for rows in sorted(_batches(epoch), key=lambda _: rng.random()):
-            target = torch.tensor(targets[rows])
-            cross_entropy(
-                _logits(model, epoch, rows), target, torch.tensor(weights[rows])
-            ).backward()
-            torch.nn.utils.clip_grad_norm_(trained, 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-        temperature, loss = _validate(model, validation)
-        log.info("Language, epoch %d: loss %.4f at temperature %.2f", number, loss, temperature)
-        if loss < best:
-            best, waited = loss, 0
-            _save(model, temperature, path)
-        elif (waited := waited + 1) > PATIENCE:
-            break
+    if start:
+        _load(model, start)
+    return model.to(DEVICE).eval()  # No dropout: on a CPU its masks cost as much as the arithmetic.
 
 
-def _with_few_public_negatives(
-    texts: pd.DataFrame, count: int, rng: np.random.Generator, odds: pd.Series | None = None
+def _described(texts: pd.DataFrame) -> pd.DataFrame:
+    """Adds each text's group of `SHARES`, and how much its words alone suggest an emergency."""
+    group = np.select(
+        [texts.calls, texts.violent, texts.source == WRITTEN],
+        ["call", "threat", "written harmless"],
+        "public harmless",
+    )
+    vectoriser = TfidfVectorizer(preprocessor=spoken_form, min_df=2, ngram_range=(1, 2))
+    words, fitted = vectoriser.fit_transform(texts.text), ~texts.held_out.to_numpy()
+    guesses = [
+        LogisticRegression(class_weight="balanced", solver="liblinear")
+        .fit(words[fitted], texts[output][fitted])
+        .predict_proba(words)[:, 1]
+        for output in OUTPUTS
+    ]
+    return texts.assign(group=group, suspicion=np.max(guesses, axis=0)).reset_index(drop=True)
+
+
+def _false_alerts(model: ThreatClassifier, texts: pd.DataFrame) -> pd.Index:
+    """The talk that the model nearly takes for an emergency. Web comments hide real threats."""
+    suspects = texts[texts.label == TALK].nlargest(_SUSPECTS, "suspicion")
+    return suspects.index[_all_logits(model, suspects).max(axis=1) > -1]
+
+
+def _epoch(
+    texts: pd.DataFrame, mistaken: pd.Index, size: int, errors: WordErrors, rng: np.random.Generator
 ) -> pd.DataFrame:
-    plentiful = ~texts.violent & (texts.source != WRITTEN)
-    drawn = texts[plentiful].sample(min(count, plentiful.sum()), weights=odds, random_state=rng)
-    return pd.concat([texts[~plentiful], drawn], ignore_index=True)
+    """Hard texts and small kinds come more often. All classes get the same word errors."""
+    is_harmless, is_written = ~texts.violent & ~texts.calls, texts.source == WRITTEN
+    kinds = texts.kind.where(is_written, texts.source)
+    odds = kinds.map(kinds.value_counts()) ** -0.5
+    odds = odds.mask(texts.violent & ~is_written, odds / 8)
+    odds = odds.mask(texts.label == TALK, odds * 4)
+    hardness = texts.suspicion.where(is_written | (texts.label == TALK), 0.05)
+    odds *= np.where(is_harmless, np.where(is_written, 0.3, 0.02) + hardness, 1)
+    drawn = []
+    for group, part in texts.groupby("group"):
+        shares = odds[part.index] / odds[part.index].sum()
+        if (is_mistaken := part.index.isin(mistaken)).any():
+            shares += is_mistaken * min(0.5 / is_mistaken.sum(), 3 / size / SHARES[group])
+        # Evenly spaced draws repeat no text more often than its odds ask for.
+        count = int(size * SHARES[group])
+        marks = (np.arange(count) + rng.random()) / count * shares.sum()
+        drawn.append(part.iloc[np.searchsorted(shares.cumsum(), marks).clip(0, len(part) - 1)])
+    talk = texts.text[(texts.kind == "everyday") | (texts.label == TALK)]
+    short_talk = talk[talk.str.len() < 50].to_numpy()
+
+    def as_heard(text: str) -> str:
+        if rng.random() < 0.15:  # Whisper runs sentences and speakers together.
+            text = " ".join(rng.permutation([text, rng.choice(short_talk)]))
+        return errors.add(text) if rng.random() < 0.3 else text
+
+    epoch = pd.concat(drawn, ignore_index=True)
+    return epoch.assign(text=epoch.text.map(as_heard))
 
 
-def _drawing_odds(texts: pd.DataFrame) -> pd.Series:
-    """Draw a neutral text more often the more its words alone suggest a threat."""
-    words = TfidfVectorizer(preprocessor=spoken_form, min_df=2).fit_transform(texts.text)
-    guess = LogisticRegression(class_weight="balanced").fit(words, texts.violent)
-    suspicious = guess.predict_proba(words)[:, 1] > 0.3
-    return 1 + 4 * (suspicious & (texts.label == "neutral"))
-
-
-def _epoch(texts: pd.DataFrame, odds: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
-    """Set some spoken sentences amid harmless talk, as a window of a recording would."""
-    epoch = _with_few_public_negatives(texts, PUBLIC_NEGATIVES, rng, odds)
-    talk = texts.text[~texts.violent & texts.source.isin([WRITTEN, "meld"])].to_numpy()
-
-    def amid_talk(text: str) -> str:
-        parts = [text, *rng.choice(talk, rng.choice(3, p=[0.6, 0.25, 0.15]))]
-        return " ".join(rng.permutation(parts))
-
-    written = epoch.source == WRITTEN
-    epoch.loc[written, "text"] = epoch.text[written].map(amid_talk)
-    return epoch
+def _loss(logits: torch.Tensor, texts: pd.DataFrame) -> torch.Tensor:
+    is_written = (texts.source == WRITTEN).to_numpy()
+    # Public labels are noisy, and a model that must fit each one learns them by heart.
+    targets = np.where(texts[OUTPUTS], np.where(is_written, 0.997, 0.9)[:, None], 0.001)
+    # Many pleas also call for help, and nobody labelled which. Public threats include pleas.
+    unknown = (texts.violent & ~texts.calls).to_numpy() & (~is_written | (texts.kind == "plea"))
+    weights = np.stack([np.ones(len(texts)), ~unknown], axis=1)
+    return cross_entropy(logits, torch.tensor(targets), torch.tensor(weights))
 
 
 def _batches(texts: pd.DataFrame) -> Iterator[np.ndarray]:
     """Row numbers of texts of about one length, which need little padding."""
-    order = texts.text.str.len().to_numpy().argsort()
+    order = tokenize(texts.text.tolist())[1].sum(axis=1).argsort()
     return (order[start : start + BATCH] for start in range(0, len(order), BATCH))
 
 
-def _logits(model: ThreatClassifier, texts: pd.DataFrame, rows: np.ndarray) -> torch.Tensor:
-    inputs = tokenize(texts.text.iloc[rows].tolist())
+def _logits(model: ThreatClassifier, texts: pd.DataFrame) -> torch.Tensor:
+    inputs = tokenize(texts.text.tolist())
     with mixed_precision():
         return model(*(torch.tensor(array, device=DEVICE) for array in inputs))[0].float().cpu()
 
 
 @torch.no_grad()
-def _validate(model: ThreatClassifier, texts: pd.DataFrame) -> tuple[float, float]:
-    """The temperature that calibrates the model, and its class-weighted loss there."""
-    logits = torch.zeros(len(texts))
-    for rows in _batches(texts):
-        logits[rows] = _logits(model, texts, rows)
-    for written, part in texts.groupby(texts.source == WRITTEN):
-        if part.violent.nunique() == 2:
-            auc = roc_auc_score(part.violent, logits[part.index])
-            log.info("Held-out %s texts: AUC %.4f", WRITTEN if written else "public", auc)
-    target = torch.tensor(texts.violent.to_numpy(np.float32))
-    weights = torch.tensor(compute_sample_weight("balanced", texts.violent))
-    fit = minimize_scalar(
-        lambda temperature: cross_entropy(logits / temperature, target, weights).item(),
-        bounds=(0.3, 5),
+def _all_logits(model: ThreatClassifier, texts: pd.DataFrame) -> np.ndarray:
+    logits = np.zeros((len(texts), len(OUTPUTS)))
+    for rows in _batches(texts) if len(texts) else ():
+        logits[rows] = _logits(model, texts.iloc[rows]).numpy()
+    return logits
+
+
+def _calibrate(
+    model: ThreatClassifier, held_out: pd.DataFrame, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each output's threshold and temperature, from harmless talk or else any harmless text."""
+    harmless = held_out[~held_out.violent & ~held_out.calls]
+    talk = harmless[harmless.label == TALK]
+    sample = _suspects_and_others(talk if len(talk) >= 1 / _TAIL else harmless, _SUSPECTS, rng)
+    logits = _all_logits(model, sample)
+    fits = [threshold_and_temperature(column, sample.weight.to_numpy()) for column in logits.T]
+    thresholds, temperatures = np.transpose(fits)
+    log.info("Language: thresholds %s, temperatures %s", thresholds, temperatures)
+    return thresholds, temperatures
+
+
+def _suspects_and_others(texts: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """A sample that is rich in false alerts. `weight` is how many texts a row stands for."""
+    suspects = texts.nlargest(count, "suspicion")
+    rest = texts.drop(suspects.index)
+    others = rest.sample(min(count // 2, len(rest)), random_state=rng)
+    return pd.concat(
+        [suspects.assign(weight=1.0), others.assign(weight=len(rest) / max(len(others), 1))]
     )
-    return float(fit.x), float(fit.fun)
 
 
-def _save(model: ThreatClassifier, temperature: float, path: Path) -> None:
-    tensors = {name: value / temperature for name, value in model.score.state_dict().items()}
+def threshold_and_temperature(logits: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The logit that `FALSE_ALERTS` of harmless texts exceed, and the scale of their tail.
+
+    So few exceed it that an exponential is fitted to the highest. Dividing by its scale makes
+    false alerts three times rarer at a probability of 0.75, and three times commoner at 0.25.
+    """
+    order = np.argsort(-logits)
+    logits, shares = logits[order], weights[order] / weights.sum()
+    count = min(max(int(np.searchsorted(shares.cumsum(), _TAIL)), 10), len(logits) - 1)
+    scale = max(np.average(logits[:count] - logits[count], weights=shares[:count]), 0.1)
+    return logits[count] + scale * np.log(shares[:count].sum() / FALSE_ALERTS), scale
+
+
+@torch.no_grad()
+def _load(model: ThreatClassifier, path: Path) -> None:
+    """The reverse of `_save`. An older checkpoint leaves the output for calls untrained."""
+    arrays, notes = read_checkpoint(path)
+    for name in notes["adapted"]:
+        module = model.get_submodule(name)
+        module.lora_A["default"].weight.copy_(torch.tensor(arrays[f"{name}.A"]))
+        module.lora_B["default"].weight.copy_(torch.tensor(arrays[f"{name}.B"]))
+        module.lora_B["default"].weight.div_(module.scaling["default"])
+    temperatures, outputs = np.atleast_1d(notes["temperature"]), len(arrays["bias"])
+    bias = arrays["bias"] * temperatures + notes.get("threshold", 0)
+    model.score.bias.fill_(-2)[:outputs] = torch.tensor(bias)
+    model.score.weight[:outputs] = torch.tensor(arrays["weight"] * temperatures[:, None])
+
+
+def _save(
+    model: ThreatClassifier, thresholds: np.ndarray, temperatures: np.ndarray, path: Path
+) -> None:
+    tensors = dict(model.score.state_dict())
     adapted = {name: module for name, module in model.named_modules() if hasattr(module, "lora_A")}
     for name, module in adapted.items():
         tensors[f"{name}.A"] = module.lora_A["default"].weight.half()
         tensors[f"{name}.B"] = (module.lora_B["default"].weight * module.scaling["default"]).half()
     arrays = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
-    write_checkpoint(path, arrays, adapted=list(adapted), temperature=temperature)
+    arrays["weight"] = (arrays["weight"] / temperatures[:, None]).astype(np.float32)
+    arrays["bias"] = ((arrays["bias"] - thresholds) / temperatures).astype(np.float32)
+    notes = {"threshold": thresholds.tolist(), "temperature": temperatures.tolist()}
+    write_checkpoint(path, arrays, adapted=list(adapted), **notes)
