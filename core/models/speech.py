@@ -29,7 +29,7 @@ _GROWTH = 24
 _MAX_TOKENS = 88  # Ten seconds of the fastest speech.
 _MIN_LOG_PROBABILITY = -1.3
 _MIN_TRANSLATED_LOG_PROBABILITY = -0.8
-_SURE_OF_LANGUAGE = 0.9
+_SURE_OF_LANGUAGE = 0.85
 _PAUSE_S = 0.25
 _LANGUAGES = """
 af Afrikaans, am Amharic, ar Arabic, as Assamese, az Azerbaijani, ba Bashkir, be Belarusian,
@@ -76,6 +76,7 @@ class TokenDecoder:
         """`voiced` says for each of the voice activity's frames whether it is speech."""
         self.words: list[int] = []
         self.spans_s: list[tuple[float, float]] = []  # When each of those tokens is said.
+        self.breaks: list[int] = []  # How many tokens came before each segment's end.
         self._speech_s = np.flatnonzero(voiced) * FRAME_S
         self._suppressed = suppressed
         self._scores: list[float] = []
@@ -126,6 +127,7 @@ class TokenDecoder:
             ends[1:-1] = np.median([ends[:-2], ends[1:-1], ends[2:]], axis=0)
             times = np.minimum(np.maximum.accumulate(ends), ends[-1]) * _TIME_S
             self.spans_s += pairwise(times.tolist())
+            self.breaks.append(len(self.words))
         self._segment, self._ends = None, []
 
     def _write_time(self, logits: np.ndarray) -> int:
@@ -144,8 +146,8 @@ def looping_tail(tokens: Sequence[int]) -> int:
 
 
 @dataclass(frozen=True)
-class Word:
-    text: str  # With its punctuation.
+class Segment:
+    text: str  # A sentence, or a part of one.
     start_s: float  # Within the window, and only roughly.
     end_s: float
 
@@ -154,8 +156,7 @@ class Word:
 class Speech:
     text: str  # In English; empty when the words could not be made out.
     language: str  # What was spoken, as an ISO 639 code; "en" unless Whisper is sure.
-    span_s: tuple[float, float] = (0, 0)  # From the first speech in the window to the last.
-    words: tuple[Word, ...] = ()  # Those of `text`.
+    segments: tuple[Segment, ...] = ()  # The parts of `text`.
     pauses_s: tuple[tuple[float, float], ...] = ()  # Where nobody speaks.
     length_s: float = 0  # Of the window.
 
@@ -170,23 +171,24 @@ def _config() -> dict[str, Any]:
     return json.loads(WHISPER.file("generation_config.json").read_bytes())
 
 
-def _span_s(voiced: np.ndarray) -> tuple[float, float]:
-    frames = np.flatnonzero(voiced)
-    return float(frames[0] * FRAME_S), float((frames[-1] + 1) * FRAME_S)
-
-
 def _pauses_s(voiced: np.ndarray) -> tuple[tuple[float, float], ...]:
     changes = np.flatnonzero(np.diff(voiced, prepend=True, append=True)) * FRAME_S
     return tuple((a, b) for a, b in changes.reshape(-1, 2).tolist() if b - a >= _PAUSE_S)
 
 
-def _timed_words(decoder: TokenDecoder) -> tuple[Word, ...]:
+def _segments(decoder: TokenDecoder) -> tuple[Segment, ...]:
+    """Whisper's own, split after each sentence. Its guesses at other words' times are poor."""
     decoder.close_segment()
     tokens, spans_s = decoder.words, decoder.spans_s
-    starts = [i for i, token in enumerate(tokens) if _tokenizer().decode([token])[:1] == " "]
+    pieces = [_tokenizer().decode([token]) for token in tokens]
+    ends = [
+        i for i, (a, b) in enumerate(pairwise(pieces), 1) if set(a) & set(".!?") and b[:1] == " "
+    ]
     return tuple(
-        Word(text, spans_s[first][0], spans_s[stop - 1][1])
-        for first, stop in pairwise(sorted({0, *starts, len(tokens)}))
+        Segment(text, spans_s[first][0], spans_s[stop - 1][1])
+        for first, stop in pairwise(
+            sorted({min(i, len(tokens)) for i in (0, *ends, *decoder.breaks)})
+        )
         if (text := _tokenizer().decode(tokens[first:stop]).strip())
     )
 
@@ -204,15 +206,14 @@ class Transcriber:
         sound = np.stack(states)
         logits, past = self._start(["en"] * len(sound), sound)
         codes = list(_config()["lang_to_id"])
-        languages = [
-            codes[row.argmax()].strip("<|>") if row.max() >= _SURE_OF_LANGUAGE else "en"
-            for row in softmax(logits[:, 0, list(_config()["lang_to_id"].values())], axis=1)
-        ]
+        odds = softmax(logits[:, 0, list(_config()["lang_to_id"].values())], axis=1)
+        guesses = [codes[index].strip("<|>") for index in odds.argmax(axis=1)]
+        languages = np.where(odds.max(axis=1) >= _SURE_OF_LANGUAGE, guesses, "en").tolist()
         if set(languages) != {"en"}:
             logits, past = self._start(languages, sound)
         decoders = [TokenDecoder(frames, _config()["suppress_tokens"]) for frames in voiced]
         self._decode(decoders, logits, sound, past)
-        return list(map(self._speech, decoders, languages, voiced))
+        return list(map(self._speech, decoders, languages, guesses, voiced))
 
     def _start(self, languages: list[str], sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         config = _config()
@@ -256,17 +257,19 @@ class Transcriber:
                 past = np.ascontiguousarray(past[:, going])
             logits, past = self._step(chosen[:, None], sound, past, seen)
 
-    def _speech(self, decoder: TokenDecoder, language: str, voiced: np.ndarray) -> Speech:
-        words = _timed_words(decoder)
-        text = " ".join(word.text for word in words)
-        floor = _MIN_LOG_PROBABILITY if language == "en" else _MIN_TRANSLATED_LOG_PROBABILITY
+    def _speech(
+        self, decoder: TokenDecoder, language: str, guess: str, voiced: np.ndarray
+    ) -> Speech:
+        segments = _segments(decoder)
+        text = " ".join(segment.text for segment in segments)
+        # Made to hear another language as English, Whisper invents as much as in translating it.
+        floor = _MIN_LOG_PROBABILITY if guess == "en" else _MIN_TRANSLATED_LOG_PROBABILITY
         # Whisper sometimes ignores the request to translate.
         letters = [letter for letter in text if letter.isalpha()]
         english = sum(letter.isascii() for letter in letters) > 0.97 * len(letters)
         if decoder.confidence < floor or not english:
-            text, words = "", ()
-        length_s = len(voiced) * FRAME_S
-        return Speech(text, language, _span_s(voiced), words, _pauses_s(voiced), length_s)
+            text, segments = "", ()
+        return Speech(text, language, segments, _pauses_s(voiced), len(voiced) * FRAME_S)
 
 
 def recognise_with_google(samples: np.ndarray, settings: Settings) -> str:

@@ -8,19 +8,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from core.models.speech import Speech, Word
+    from core.models.speech import Speech
 
 _EDGE_S = 0.5  # Words this near an edge may be cut, unless a pause lies between.
 _OVERLAP_S = 4.0  # What a window shares with each neighbour.
 _RUN_ON_S = 5.5  # Words that go on this long without a break are more than one clause.
-_BREAK_S = 0.8  # A gap that ends a sentence, whatever the punctuation.
+_BREAK_S = 0.8  # A gap that ends a sentence where the recogniser gives no punctuation.
+_SHORTEST_WORD_S = 0.15  # On average over a segment.
+_STEP_S = 0.02
+_NOTABLE = 0.2  # Below this probability, harmless sentences are not worth joining.
 _PAIR_WORDS, _PAIR_GAP_S = 9, 1.5  # Sentences this short and this close may be one thought.
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMrs)[.!?]\W*$")
 _CLAUSE_END = re.compile(r"[,;:]\W*$")
@@ -37,6 +40,13 @@ class Utterance:
     call: float  # For help. 0.5 is the threshold.
 
 
+@dataclass(frozen=True)
+class Word:
+    text: str  # With its punctuation.
+    start_s: float
+    end_s: float
+
+
 def whole_sentences(
     speech: Speech, *, is_first: bool, is_last: bool, is_provisional: bool = False
 ) -> list[list[Word]]:
@@ -49,7 +59,7 @@ def whole_sentences(
         if end_s > speech.length_s - _EDGE_S / 4:
             last_s = np.inf
     found = []
-    for words in _sentences(speech.words):
+    for words in _sentences(_timed_words(speech)):
         if words[0].start_s < first_s:
             if words[-1].end_s < _OVERLAP_S - _EDGE_S:
                 continue
@@ -63,11 +73,50 @@ def whole_sentences(
     return found
 
 
+def _timed_words(speech: Speech) -> list[Word]:
+    """As if the pace were even within each segment, between the pauses."""
+    runs: list[tuple[list[str], float, float]] = []
+    for segment in speech.segments:
+        texts, start_s = segment.text.split(), segment.start_s
+        # Whisper may give a sentence the time of those that follow it.
+        while runs and segment.end_s - start_s < len(texts) * _SHORTEST_WORD_S:
+            earlier, start_s, _ = runs.pop()
+            texts = earlier + texts
+        runs.append((texts, start_s, segment.end_s))
+    return [word for run in runs for word in _spread(*run, speech)]
+
+
+def _spread(texts: list[str], start_s: float, end_s: float, speech: Speech) -> list[Word]:
+    start_s, end_s = min(start_s, speech.length_s), min(end_s, speech.length_s)
+    times_s = np.arange(start_s, end_s + _STEP_S / 2, _STEP_S)
+    spoken = np.ones(len(times_s), bool)
+    for first_s, last_s in speech.pauses_s:
+        spoken &= (times_s < first_s) | (times_s > last_s)
+    if spoken.any():
+        times_s = times_s[spoken]
+    letters = np.cumsum([0, *(len(text) + 1 for text in texts)])
+    bounds = times_s[letters * (len(times_s) - 1) // max(letters[-1], 1)].round(2).tolist()
+    words = [Word(text, *span_s) for text, span_s in zip(texts, pairwise(bounds), strict=True)]
+    return [_on_one_side(word, speech.pauses_s) for word in words]
+
+
+def _on_one_side(word: Word, pauses_s: Sequence[tuple[float, float]]) -> Word:
+    """A word that lies across a pause belongs to the side with more of it."""
+    for first_s, last_s in pauses_s:
+        before_s, after_s = first_s - word.start_s, word.end_s - last_s
+        if min(before_s, after_s) >= 0:
+            span_s = (word.start_s, first_s) if before_s > after_s else (last_s, word.end_s)
+            word = Word(word.text, *span_s)
+    return word
+
+
 def _sentences(words: Sequence[Word]) -> list[list[Word]]:
+    is_punctuated = any(_SENTENCE_END.search(word.text) for word in words)
     starts = [
         index
         for index, (word, following) in enumerate(pairwise(words), 1)
-        if _SENTENCE_END.search(word.text) or following.start_s - word.end_s >= _BREAK_S
+        if _SENTENCE_END.search(word.text)
+        or (not is_punctuated and following.start_s - word.end_s >= _BREAK_S)
     ]
     return [list(words[a:b]) for a, b in pairwise([0, *starts, len(words)]) if words]
 
@@ -92,9 +141,11 @@ def judge(sentences: Sequence[list[Word]], classify: Classify) -> list[Utterance
     joined = zip(pairs, scored[len(sentences) :], strict=True)
     free = set(chosen)
     for index, pair in sorted(joined, key=lambda item: -max(item[1].threat, item[1].call)):
-        if {index, index + 1} <= free and _says_more(pair, scored[index : index + 2]):
+        parts = scored[index : index + 2]
+        if {index, index + 1} <= free and _says_more(pair, parts):
             free -= {index, index + 1}
-            chosen[index] = pair
+            threat, call = np.max([(each.threat, each.call) for each in (pair, *parts)], 0).tolist()
+            chosen[index] = replace(pair, threat=threat, call=call)
             del chosen[index + 1]
     return list(chosen.values())
 
@@ -106,20 +157,4 @@ def _may_be_one_thought(first: list[Word], second: list[Word]) -> bool:
 
 def _says_more(pair: Utterance, parts: Sequence[Utterance]) -> bool:
     alone = max(max(part.threat, part.call) for part in parts)
-    return max(pair.threat, pair.call) > max(alone, 0.2)
-
-
-def spread_words(text: str, speech: Speech) -> tuple[Word, ...]:
-    """Times for another recogniser's words, as if the pace were even between the pauses."""
-    from core.models.speech import Word
-
-    times_s = np.linspace(0, speech.length_s, 1000)
-    for start_s, end_s in speech.pauses_s:
-        times_s = times_s[(times_s <= start_s) | (times_s >= end_s)]
-    words = text.split()
-    letters = np.cumsum([0, *(len(word) + 1 for word in words)])
-    bounds = np.interp(letters, (0, letters[-1]), (0, len(times_s) - 1)).astype(int)
-    return tuple(
-        Word(word, float(times_s[first]), float(times_s[last]))
-        for word, (first, last) in zip(words, pairwise(bounds), strict=True)
-    )
+    return max(pair.threat, pair.call) > max(alone, _NOTABLE)

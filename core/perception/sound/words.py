@@ -1,6 +1,5 @@
 """A window's embedding and its words: transcribing, scoring and joining them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -11,10 +10,17 @@ from core.errors import ModelError
 from core.features.spectra import is_silent, level
 from core.models.runtime import Runtime
 from core.models.sound_encoder import Embedding, SoundEncoder
-from core.models.speech import FRAME_S, Speech, Transcriber, VoiceActivity, recognise_with_google
+from core.models.speech import (
+    FRAME_S,
+    Segment,
+    Speech,
+    Transcriber,
+    VoiceActivity,
+    recognise_with_google,
+)
 from core.models.threat_classifier import ThreatClassifier, spoken_form
-from core.perception.sound.utterances import Utterance, judge, spread_words, whole_sentences
-from core.perception.ticks import Transcript, Window
+from core.perception.sound.utterances import Utterance, judge, whole_sentences
+from core.perception.ticks import Transcript
 
 # Whisper invents text on silence, music and noise, so it sees only windows with this much speech.
 _MIN_SPEECH_S = 0.25
@@ -69,7 +75,8 @@ class WindowEncoder:
             self.notices.append(f"{error} Whisper transcribed the speech instead.")
             return local
         self.used_google = True
-        return replace(local, text=text, words=spread_words(text, local)) if text else local
+        whole = Segment(text, 0, local.length_s)  # Google gives no times.
+        return replace(local, text=text, segments=(whole,)) if text else local
 
 
 class LanguageBranch:
@@ -101,14 +108,6 @@ class LanguageBranch:
         )
         return judge(sentences, self.probabilities)
 
-    def threatening_parts(self, text: str) -> tuple[str, ...]:
-        """The sentences of a threatening text that threaten alone, or else all of it."""
-        sentences = re.split(r"(?<=[.!?])\s+", text)
-        if len(sentences) == 1:
-            return (text,)
-        scored = zip(sentences, self.score(sentences), strict=True)
-        return tuple(sentence for sentence, score in scored if score and score >= 0.5) or (text,)
-
 
 def passages(text: str) -> list[str]:
     """Overlapping runs of words, each no longer than the texts that the classifier learned from."""
@@ -117,7 +116,7 @@ def passages(text: str) -> list[str]:
     return [" ".join(words[start : start + _PASSAGE_WORDS]) for start in starts if words]
 
 
-def join_transcripts(windows: Iterable[Window | Transcript]) -> str:
+def join_transcripts(windows: Iterable[Transcript]) -> str:
     """Words that two windows both heard appear once. One track follows another."""
     words: list[str] = []
     previous_count, previous_end_s, track = 0, 0.0, 0
