@@ -25,7 +25,7 @@ PATIENCE, BATCH, RANK = 1, 24, 16
 # What an epoch is made of. The shares stand in for class weights.
 SHARES = {"threat": 0.21, "call": 0.14, "written harmless": 0.35, "public harmless": 0.30}
 FALSE_ALERTS = 0.15 / 1000  # For each output and utterance. An hour of talk has about 1,000.
-_TAIL = 0.005  # The share of harmless talk from which rarer false alerts are extrapolated.
+_TAIL = 0.001  # The share of harmless talk from which rarer false alerts are extrapolated.
 _SUSPECTS = 2000  # How many texts the network reads in a search for false alerts.
 
 
@@ -178,7 +178,7 @@ def _calibrate(
     """Each output's threshold and temperature, from harmless talk or else any harmless text."""
     harmless = held_out[~held_out.violent & ~held_out.calls]
     talk = harmless[harmless.label == TALK]
-    sample = _suspects_and_others(talk if len(talk) >= 1 / _TAIL else harmless, _SUSPECTS, rng)
+    sample = _suspects_and_others(talk if len(talk) >= 1000 else harmless, _SUSPECTS, rng)
     logits = _all_logits(model, sample)
     fits = [threshold_and_temperature(column, sample.weight.to_numpy()) for column in logits.T]
     thresholds, temperatures = np.transpose(fits)
