@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -175,10 +176,15 @@ def _all_logits(model: ThreatClassifier, texts: pd.DataFrame) -> np.ndarray:
 def _calibrate(
     model: ThreatClassifier, held_out: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each output's threshold and temperature, from harmless talk or else any harmless text."""
-    harmless = held_out[~held_out.violent & ~held_out.calls]
-    talk = harmless[harmless.label == TALK]
-    sample = _suspects_and_others(talk if len(talk) >= 1000 else harmless, _SUSPECTS, rng)
+    """Each output's threshold and temperature, from harmless talk. Web comments hide threats."""
+    talk = held_out[held_out.label == TALK]
+    if len(talk) * _TAIL < 1:
+        log.warning(
+            "Too few texts are labelled `talk`, so the language thresholds are not measured and "
+            "false alerts may be commoner. Add 10,000 or more harmless spoken sentences."
+        )
+        return np.zeros(len(OUTPUTS)), np.ones(len(OUTPUTS))
+    sample = _suspects_and_others(talk, _SUSPECTS, rng)
     logits = _all_logits(model, sample)
     fits = [threshold_and_temperature(column, sample.weight.to_numpy()) for column in logits.T]
     thresholds, temperatures = np.transpose(fits)
@@ -214,7 +220,7 @@ def _load(model: ThreatClassifier, path: Path) -> None:
     """The reverse of `_save`. An older checkpoint leaves the output for calls untrained."""
     arrays, notes = read_checkpoint(path)
     for name in notes["adapted"]:
-        module = model.get_submodule(name)
+        module: Any = model.get_submodule(name)
         module.lora_A["default"].weight.copy_(torch.tensor(arrays[f"{name}.A"]))
         module.lora_B["default"].weight.copy_(torch.tensor(arrays[f"{name}.B"]))
         module.lora_B["default"].weight.div_(module.scaling["default"])
