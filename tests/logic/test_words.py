@@ -103,7 +103,7 @@ def test_a_pause_at_the_edge_makes_a_sentence_whole_and_sets_its_time():
 
 def test_a_sentence_too_long_for_any_window_is_judged_by_its_clauses():
     before = speech_of(("That hill nearly killed me, but I will still beat you.", 5.5, 10))
-    after = speech_of(("sill but I will still beat you in the race on Sunday.", 0, 4.5))
+    after = speech_of(("mbut I will still beat you in the race on Sunday.", 0, 4.5))
     assert said(before) == ["That hill nearly killed me,"]
     assert said(before, is_provisional=True) == []
     assert said(after) == ["I will still beat you in the race on Sunday."]

@@ -23,7 +23,7 @@ _RUN_ON_S = 5.5  # Words that go on this long without a break are more than one 
 _BREAK_S = 0.8  # A gap that ends a sentence where the recogniser gives no punctuation.
 _SHORTEST_WORD_S = 0.15  # On average over a segment.
 _STEP_S = 0.02
-_NOTABLE = 0.2  # Below this probability, harmless sentences are not worth joining.
+_NOTABLE = 0.05  # Below this probability, harmless sentences are not worth joining.
 _PAIR_WORDS, _PAIR_GAP_S = 9, 1.5  # Sentences this short and this close may be one thought.
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMrs)[.!?]\W*$")
 _CLAUSE_END = re.compile(r"[,;:]\W*$")
@@ -63,7 +63,7 @@ def whole_sentences(
         if words[0].start_s < first_s:
             if words[-1].end_s < _OVERLAP_S - _EDGE_S:
                 continue
-            words = [word for word in words if word.start_s >= first_s]
+            words = words[1:]
         if words and words[-1].end_s > last_s:
             if is_provisional or words[0].start_s > speech.length_s - _OVERLAP_S + _EDGE_S:
                 continue
