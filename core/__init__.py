@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from core.engine import Engine
 
 __all__ = ["Engine", "HearsightError", "InputError", "ModelError"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # These libraries report usage unless told otherwise before they are imported.
 os.environ.update(

@@ -31,12 +31,14 @@ from core.models.threat_classifier import THREAT_CLASSIFIER
 from core.monitor.result import MonitorResult, Overlays
 from core.perception.picture.zones import Zone, Zones
 from core.perception.presets import DETECTOR, EXACT_DETECTOR, FUSION_NETWORKS, PRESETS, preset_named
+from core.perception.sound.events import SOUND_EVENTS, SoundDetector
+from core.perception.sound.words import LanguageBranch
 from core.perception.stream import play
 from core.scene.classifier import SceneStream, TaughtScene, TaughtScenes, classify, teach
 from core.scene.features import RECIPES
 from core.scene.result import SceneResult
 from core.settings import Settings
-from core.taxonomy import MODES
+from core.taxonomy import MODES, SENSITIVITIES
 from core.violence.fusion import ViolenceScorer
 from core.violence.result import ViolenceResult
 from core.violence.stream import ViolenceStream
@@ -49,7 +51,15 @@ if TYPE_CHECKING:
 
 __all__ = ["Engine", "LiveSession", "Load", "Progress", "Source", "read_sources"]
 File = str | PathLike[str]
-_NEEDED = [SOUND_ENCODER, VOICE_ACTIVITY, TRANSCRIBER, THREAT_CLASSIFIER, PICTURE_ENCODER, DETECTOR]
+_NEEDED = [
+    SOUND_ENCODER,
+    SOUND_EVENTS,
+    VOICE_ACTIVITY,
+    TRANSCRIBER,
+    THREAT_CLASSIFIER,
+    PICTURE_ENCODER,
+    DETECTOR,
+]
 _ON_REQUEST = [VGG_ENCODER, SEGMENTER, EXACT_DETECTOR, *FUSION_NETWORKS.values()]
 
 
@@ -109,23 +119,34 @@ class Engine:
             self.runtime.network(spec).load()
         for name in self._joining(everything):
             self.runtime.shared(load_member, name)
-        _ = self.scorer.fusion, self.scorer.acoustic, import_module("core.cameras.monitor")  # Slow.
+        _ = self.scorer.fusion, self.scorer.forest, import_module("core.cameras.monitor")  # Slow.
 
     def _limited(self, paths: File | Iterable[File], progress: Progress = _quietly) -> Progress:
         return within_limits(_listed(paths), self.settings, progress)
 
     def check_violence(
-        self, path: File, *, threshold: float | None = None, progress: Progress = _quietly
+        self,
+        path: File,
+        *,
+        threshold: float | None = None,
+        sensitivity: str | None = None,
+        progress: Progress = _quietly,
     ) -> ViolenceResult:
-        """Judge the sound of an audio or video file."""
-        stream, progress = ViolenceStream(self.runtime, threshold), self._limited(path, progress)
+        """Judge the sound of an audio or video file. A `threshold` wins over a `sensitivity`."""
+        stream = ViolenceStream(self.runtime, threshold, sensitivity)
+        progress = self._limited(path, progress)
         result = play([Recording(Path(path))], stream, progress)
         assert result, "a recording without sound is refused"
         return result
 
+    def sensitivities(self) -> dict[str, dict[str, float]]:
+        """Each one's `threshold`, and its `recall` and `false_alerts` an hour on held-out sound."""
+        costs = self.runtime.shared(SoundDetector).costs
+        return {name: {"threshold": each, **costs[name]} for name, each in SENSITIVITIES.items()}
+
     def score_text(self, text: str) -> float:
         """The probability that English text threatens harm, or pleads under attack."""
-        (probability,) = self.scorer.language.score([text])
+        (probability,) = self.runtime.shared(LanguageBranch).score([text])
         if probability is None:
             raise InputError("The text has no words to score.")
         return probability
@@ -156,6 +177,7 @@ class Engine:
         zones: Iterable[Zone | str] = (),
         preset: str | None = None,
         camera: bool = False,
+        sensitivity: str | None = None,
     ) -> "MonitorOptions":
         """`monitor`'s options, checked."""
         from core.monitor.anomaly.profile import Profile
@@ -164,7 +186,7 @@ class Engine:
         if isinstance(normal, str):
             normal = Profile.stored(self.profile_store.read(normal), self.profile_store)
         chosen = preset_named(preset, self.settings)
-        return MonitorOptions(chosen, mode, normal, Zones(zones), camera)
+        return MonitorOptions(chosen, mode, normal, Zones(zones), camera, sensitivity)
 
     def monitor(
         self,
@@ -174,12 +196,15 @@ class Engine:
         normal: "Profile | str | None" = None,
         zones: Iterable[Zone | str] = (),
         preset: str | None = None,
+        sensitivity: str | None = None,
         progress: Progress = _quietly,
     ) -> MonitorResult:
         """Say what is wrong in a video, a sound or a photo. Nothing is stored; see `keep`."""
         from core.monitor.stream import MonitorStream
 
-        options = self.monitor_options(mode=mode, normal=normal, zones=zones, preset=preset)
+        options = self.monitor_options(
+            mode=mode, normal=normal, zones=zones, preset=preset, sensitivity=sensitivity
+        )
         progress, recording = self._limited(path, progress), options.preset.recording(Path(path))
         stream = MonitorStream(self.runtime, options, recording.contents)
         return play([recording], stream, progress)
@@ -220,7 +245,12 @@ class Engine:
         cameras = {}
         for name, each in named(sources).items():
             chosen = self.monitor_options(
-                mode=each.mode, normal=each.profile, zones=each.zones, preset=preset, camera=True
+                mode=each.mode,
+                normal=each.profile,
+                zones=each.zones,
+                preset=preset,
+                camera=True,
+                sensitivity=each.sensitivity,
             )
             recorder = EventRecorder(self.events, name, self.notifier, partial(on_event, name))
             cameras[name] = each, LiveMonitor(self.runtime, chosen, recorder)

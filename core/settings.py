@@ -93,8 +93,11 @@ class Settings(BaseSettings):
         validation_alias=AliasChoices("HEARSIGHT_THREADS", "CPU_CORES"),
         description="Threads per network on the CPU; 0 uses every core.",
     )
-    violence_threshold: float = Field(
-        default=0.5, gt=0, lt=1, description="The probability from which a recording is flagged."
+    sensitivity: Literal["low", "normal", "high"] = Field(
+        default="normal", description="`high` catches more sounds, with more false alerts."
+    )
+    violence_threshold: float | None = Field(
+        default=None, gt=0, lt=1, description="For violence alone, in place of the sensitivity's."
     )
     scene_recipe: Literal["default", "paper"] = Field(
         default="default", description="`paper` is VGG16 and MFCCs, and downloads 550 MB more."

@@ -21,6 +21,7 @@ class Rule:
     modes: Sequence[str] = MODES
     cameras_only: bool = False
     threshold: float = 0.5
+    calibrated: bool = False
     confirm_s: float = 0
     unbroken: bool = False
     gap_s: float = 10
@@ -29,13 +30,11 @@ class Rule:
     cause: str | None = None
     anomaly: bool = False
     never_normal: bool = False
-    doubtful_reason: str | None = None
 
 
 HAZARDS: tuple[str, ...] = tuple(_TABLES["hazards"])
-VIOLENT_SOUNDS: dict[str, str] = _TABLES["violent"]
-VOCAL_SOUNDS: frozenset[str] = frozenset(_TABLES["sounds"]["vocal"])
-OVERLAPPING_TAGS: list[list[str]] = _TABLES["tags"]["overlapping"]
+EMERGENCIES: tuple[str, ...] = tuple(_TABLES["emergencies"])
+SENSITIVITIES: dict[str, float] = _TABLES["sensitivities"]
 AUDIOSET: dict[str, list[str]] = _TABLES["audioset"]
 RULES = {
     name: Rule(**{"label": name, "signals": [name], "sense": sense} | values)

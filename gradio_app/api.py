@@ -11,14 +11,22 @@ from core import HearsightError
 from core.records import Record
 
 
-def violence(file: FileData, request: gr.Request, threshold: float | None = None) -> dict:
+def violence(
+    file: FileData,
+    request: gr.Request,
+    threshold: float | None = None,
+    sensitivity: str | None = None,
+) -> dict:
     """Check a recording for threats, screams, aggressive shouting and violent sounds.
 
     Args:
         file: An audio or video file.
         threshold: The probability from which it is flagged.
+        sensitivity: `low`, `normal` or `high`, where no threshold is given.
     """
-    return _answer(request.state.engine.check_violence, file, threshold=threshold)
+    return _answer(
+        request.state.engine.check_violence, file, threshold=threshold, sensitivity=sensitivity
+    )
 
 
 def scene(file: FileData, request: gr.Request, sound: FileData | None = None) -> dict:
@@ -37,6 +45,7 @@ def monitor(
     mode: str = "room",
     profile: str | None = None,
     zones: list[str] | None = None,
+    sensitivity: str | None = None,
 ) -> dict:
     """Say what is wrong in a video, a sound or a photo of a room or a workshop.
 
@@ -45,8 +54,16 @@ def monitor(
         mode: `room` or `industrial`.
         profile: The name of a profile of what is normal.
         zones: Each as in `hide:0,0,0.5,0.25`.
+        sensitivity: `low`, `normal` or `high`.
     """
-    return _answer(request.state.engine.monitor, file, mode=mode, normal=profile, zones=zones or ())
+    return _answer(
+        request.state.engine.monitor,
+        file,
+        mode=mode,
+        normal=profile,
+        zones=zones or (),
+        sensitivity=sensitivity,
+    )
 
 
 def _answer(analyse: Callable[..., Record], *files: Any, **options: Any) -> dict:

@@ -92,6 +92,7 @@ class _Stream:
             mode=options.get("mode", "room"),
             normal=options.get("profile") or None,
             zones=options.get("zones", "").split(),
+            sensitivity=options.get("sensitivity"),
             preset="standard",  # The others cannot keep up with a camera.
         )
 

@@ -48,6 +48,7 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
         profile: str,
         zones: str,
         preset: str,
+        sensitivity: str,
         request: gr.Request,
         progress: Any = gr.Progress(),  # noqa: B008
     ) -> tuple[_Analysed | None, str]:
@@ -59,6 +60,7 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
             "normal": profile or None,
             "zones": zones.split(),
             "preset": preset,
+            "sensitivity": sensitivity,
         }
         try:
             with jobs.running(request, progress, "Analysing") as report:
@@ -98,6 +100,7 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
             examples = widgets.example_buttons(_EXAMPLES, upload)
             go_live = widgets.LiveButton("monitor", camera=True)
             mode = gr.Radio(Engine.modes, value=Engine.modes[0], label="Mode")
+            sensitivity = widgets.sensitivity(visits.engine, "monitor-sensitivity")
             profile = gr.Dropdown([monitor_options.ADAPT], value="", label="What is normal")
             learning = gr.Accordion("Learn what is normal", open=False)
             with gr.Accordion("Zones", open=False):
@@ -128,10 +131,13 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
         trigger(lambda path: path and str(path), source, current, **AT_ONCE).then
         for trigger, source in sources
     ]
-    changes = [mode.input, profile.select, apply.click, *learned]
+    changes = [mode.input, sensitivity.input, profile.select, apply.click, *learned]
     for trigger in (*chosen, *changes, preset.input):
         trigger(
-            analyse, [current, mode, profile, zones, preset], [analysed, output], **PRIVATE
+            analyse,
+            [current, mode, profile, zones, preset, sensitivity],
+            [analysed, output],
+            **PRIVATE,
         ).then(draw, [analysed, switches], output, show_progress="minimal", **PRIVATE)
     switches.input(
         draw,
@@ -144,7 +150,9 @@ def build(visits: Visits, *, opened: Callable[..., Any]) -> None:
     for trigger in chosen:
         trigger(monitor_options.zone_picture, current, still, **AT_ONCE)
     cancel.click(jobs.cancel, **AT_ONCE)
-    go_live.wire({"mode": mode, "profile": profile, "zones": zones}, changes)
+    go_live.wire(
+        {"mode": mode, "profile": profile, "zones": zones, "sensitivity": sensitivity}, changes
+    )
 
     timer = gr.Timer(_LOG_S, active=False)
     opened(lambda: gr.Timer(active=True), outputs=timer, **AT_ONCE)

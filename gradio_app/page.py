@@ -48,7 +48,7 @@ def build(visits: Visits, loader: Loader) -> Any:
             gr.HTML(_HEADER, padding=False)
             status = gr.HTML(padding=False)
         with gr.Tab("Violence"):
-            violence_tab.build(settings)
+            violence_tab.build(visits.engine)
         with gr.Tab("Scene") as tab:
             scene_tab.build(settings, opened=tab.select)
         with gr.Tab("Monitor") as tab:

@@ -5,8 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from core import HearsightError
-from core.settings import Settings
+from core import Engine, HearsightError
 from core.violence.result import ViolenceResult
 from gradio_app import plots, violence_view, widgets
 from gradio_app.widgets import AT_ONCE, PRIVATE
@@ -39,7 +38,7 @@ def _show(analysed: _Analysed | None, threshold: float) -> Any:
     return violence_view.render(result, analysed.path, analysed.spectrogram)
 
 
-def build(settings: Settings) -> None:
+def build(engine: Engine) -> None:
     def check(
         path: str | None,
         threshold: float,
@@ -57,20 +56,22 @@ def build(settings: Settings) -> None:
         return analysed, _show(analysed, threshold)
 
     analysed = gr.State()
-    default = settings.violence_threshold
+    levels = {name: each["threshold"] for name, each in engine.sensitivities().items()}
+    default = engine.settings.violence_threshold or levels[engine.settings.sensitivity]
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
             upload = gr.File(label="Audio or video file", height=170, elem_id="violence-upload")
             microphone = widgets.microphone("violence-microphone")
             examples = widgets.example_buttons(_EXAMPLES, upload)
             go_live = widgets.LiveButton("violence", camera=False)
+            sensitivity = widgets.sensitivity(engine, "violence-sensitivity")
             threshold = gr.Slider(
                 min(0.05, default),
                 max(0.95, default),
                 default,
                 step=0.01,
                 label="Threshold",
-                info="Lower catches more, with more false alarms.",
+                info="The sensitivity sets it. Lower catches more, with more false alerts.",
             )
         with gr.Column(scale=3, min_width=300):
             go_live.pane()
@@ -82,4 +83,14 @@ def build(settings: Settings) -> None:
     for trigger in (microphone.stop_recording, microphone.clear):
         trigger(check, [microphone, threshold], [analysed, output], **PRIVATE)
     threshold.change(_show, [analysed, threshold], output, trigger_mode="always_last", **AT_ONCE)
-    go_live.wire({"threshold": threshold}, [threshold.release])
+    chosen = sensitivity.input(
+        lambda name: levels.get(name, default), sensitivity, threshold, **AT_ONCE
+    )
+    threshold.input(
+        lambda value: next((name for name in levels if levels[name] == value), None),
+        threshold,
+        sensitivity,
+        trigger_mode="always_last",
+        **AT_ONCE,
+    )
+    go_live.wire({"threshold": threshold}, [threshold.release, chosen.then])

@@ -11,9 +11,9 @@ _BRANCHES = {
     "acoustic": ("How it sounds", ""),
     "voice": ("Shouting, distress", "minor"),
     "sound": ("Screams, shots, blasts", "minor"),
-    "forest": ("Spectral forest", "minor"),
     "language": ("What is said", ""),
 }
+_PAPER = {"forest": "Spectral forest", "fusion": "Forest and words, by XGBoost"}
 
 
 def render(result: ViolenceResult, path: str, spectrogram: str) -> str:
@@ -42,10 +42,13 @@ def render(result: ViolenceResult, path: str, spectrogram: str) -> str:
 
 
 def verdict(result: ViolenceResult) -> str:
+    paper = [plots.Bar(name, result.branches[branch], "minor") for branch, name in _PAPER.items()]
     return (
         _banner(result)
         + plots.notices(result.notices)
+        + _incidents(result)
         + plots.section("Confidence", plots.bar_plot(_bars(result), threshold=result.threshold))
+        + plots.section("The paper's recipe, which does not decide", plots.bar_plot(paper))
         + plots.section("Transcript", _transcript(result))
     )
 
@@ -56,8 +59,18 @@ def _banner(result: ViolenceResult) -> str:
         return plots.banner("alarm", "Violent", result.reason, figure)
     if not result.complete:
         return plots.banner("unsure", "Could not be cleared", result.reason)
-    doubtful = any(window.flagged for window in result.windows)
-    return plots.banner("unsure" if doubtful else "clear", "Not violent", result.reason, figure)
+    style = "unsure" if result.calls or result.is_doubtful else "clear"
+    return plots.banner(style, "Not violent", result.reason, figure)
+
+
+def _incidents(result: ViolenceResult) -> str:
+    rows = [
+        (f"{clock(each.start_s)}-{clock(each.end_s)}", plots.percent(each.probability), each.reason)
+        for each in result.incidents
+    ]
+    return (
+        plots.section("Incidents", plots.table(("At", "Confidence", "What"), rows)) if rows else ""
+    )
 
 
 def _bars(result: ViolenceResult) -> list[plots.Bar]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import gradio as gr
 
-from core import HearsightError
+from core import Engine, HearsightError
 from core.engine import Progress
 from core.records import clock
 from gradio_app import plots
@@ -119,6 +119,25 @@ class LiveButton:
         for trigger, verb in [(self._button.click, "start"), *restarts]:
             call = f"hearsightLive.{verb}('{self._analysis}', devices, {{{names}}})"
             trigger(None, inputs, js=f"(devices, {names}) => {{ {call}; }}", **PRIVATE)
+
+
+def sensitivity(engine: Engine, elem_id: str) -> Any:
+    """Each choice says what it costs."""
+    choices = [
+        (
+            f"{name.capitalize()}: catches {cost['recall']:.0%}, "
+            f"{cost['false_alerts']:.1f} false alerts an hour",
+            name,
+        )
+        for name, cost in engine.sensitivities().items()
+    ]
+    return gr.Radio(
+        choices,
+        value=engine.settings.sensitivity,
+        label="Sensitivity",
+        info="Measured on emergency sounds hidden in noisy recordings. Your place will differ.",
+        elem_id=elem_id,
+    )
 
 
 def microphone(elem_id: str) -> Any:

@@ -3,12 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from core.alerts import gates
 from core.alerts.signals import Signal, rescaled
+from core.errors import InputError
 from core.events.event import Event
-from core.taxonomy import RULES, Rule
+from core.media.stream import TimedBuffer
+from core.taxonomy import RULES, SENSITIVITIES, Rule
 
-MEMORY_S = gates.CLIP_S  # How far back the policy looks.
+_MEMORY_S = 20  # How far back the policy looks.
+# Early looks give a sound more chances than a file does. What falls short waits for its window.
+_EARLY_SCORE = 0.85
 _LINGER_S = 2.5  # People are missed in single frames, and fall silent between words.
 _DEVIATIONS = {"picture": ["unusual_picture"], "sound": ["unusual_sound", "sudden_silence"]}
 
@@ -26,18 +29,41 @@ class Decision:
         return self.event.score >= 0.5
 
 
-def rules_for(modes: Collection[str], violence: float, *, camera: bool = False) -> list[Rule]:
-    """One source's own copy of the rules, with its threshold for `violence`."""
-    return [
-        replace(rule, threshold=violence) if rule.label == "violence" else rule
-        for rule in RULES.values()
-        if set(modes) & set(rule.modes) and (camera or not rule.cameras_only)
-    ]
+def check_sensitivity(name: str) -> str:
+    if name not in SENSITIVITIES:
+        choices = ", ".join(SENSITIVITIES)
+        raise InputError(f"There is no sensitivity called {name!r}. Choose from {choices}.")
+    return name
 
 
-def is_remembered(signal: Signal) -> bool:
-    """Whether it must be among the `earlier` signals of later calls."""
-    return signal.score >= 0.5 or signal.name in gates.VIOLENCE
+def rules_for(
+    modes: Collection[str],
+    sensitivity: str = "normal",
+    violence: float | None = None,
+    *,
+    camera: bool = False,
+) -> list[Rule]:
+    """One source's own copy of the rules. `violence` is a threshold for that label alone."""
+    rules = []
+    for rule in RULES.values():
+        if set(modes) & set(rule.modes) and (camera or not rule.cameras_only):
+            threshold = SENSITIVITIES[sensitivity] if rule.calibrated else rule.threshold
+            if violence is not None and rule.label == "violence":
+                threshold = violence
+            rules.append(replace(rule, threshold=threshold))
+    return rules
+
+
+class SignalHistory(TimedBuffer[Signal]):
+    """The earlier signals of one stream that the policy may need."""
+
+    def __init__(self) -> None:
+        super().__init__(_MEMORY_S)
+
+    def remember(self, time_s: float, signals: Sequence[Signal]) -> None:
+        for signal in signals:
+            if signal.score >= 0.5:
+                self.add(time_s, signal)
 
 
 @dataclass(frozen=True)
@@ -48,10 +74,8 @@ class AlertPolicy:
     learned: Collection[str] = ()  # The senses for which a profile says what is normal.
     expected: Collection[str] = ()  # The labels that the profile's recordings raised.
 
-    def decide(
-        self, signals: Sequence[Signal], earlier: Sequence[Signal] = (), heard_s: float = 0
-    ) -> list[Decision]:
-        """`earlier` are those of the last `MEMORY_S` seconds, and `heard_s` is for the gates."""
+    def decide(self, signals: Sequence[Signal], earlier: Sequence[Signal] = ()) -> list[Decision]:
+        """`earlier` is what a `SignalHistory` holds."""
         found = [each for each in (*earlier, *signals) if each.score >= 0.5 and each.measured]
         decisions = []
         for signal in signals:
@@ -60,14 +84,10 @@ class AlertPolicy:
                     continue
                 if _is_explained(rule, signal, found):
                     continue
-                severity, reason = rule.severity, rule.reason
-                if severity != "info" and gates.holds_back(rule, signal, earlier, heard_s):
-                    if signal.provisional or signal.final:  # These can only raise an alert.
-                        continue
-                    severity, reason = "info", rule.doubtful_reason or reason
-                elif self._is_normal(rule, signal, found):
-                    severity = "info"
-                decisions.append(Decision(rule, signal, _event(rule, signal, severity, reason)))
+                severity = "info" if self._is_normal(rule, signal, found) else rule.severity
+                event = _event(rule, signal, severity)
+                if not signal.provisional or event.score >= _EARLY_SCORE:
+                    decisions.append(Decision(rule, signal, event))
         # What is known to be wrong needs no second event for being unusual.
         known = {
             each.rule.sense
@@ -101,9 +121,9 @@ def _any_since(signals: Sequence[Signal], names: Sequence[str], since_s: float) 
     return any(each.end_s > since_s and each.name in names for each in signals)
 
 
-def _event(rule: Rule, signal: Signal, severity: str, reason: str) -> Event:
+def _event(rule: Rule, signal: Signal, severity: str) -> Event:
     start_s, end_s = round(max(0, signal.start_s - signal.lasted_s), 2), round(signal.end_s, 2)
-    score, reason = rescaled(signal.score, rule.threshold), reason.format(signal.detail)
+    score, reason = rescaled(signal.score, rule.threshold), rule.reason.format(signal.detail)
     event = Event(
         rule.label, severity, start_s, end_s, score, reason, peak_s=round(signal.start_s, 2)
     )

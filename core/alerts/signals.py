@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.media.stream import Gap
-from core.perception.ticks import TICK_S, PictureTick, Tick, Window
+from core.perception.ticks import TICK_S, Finding, PictureTick, Tick
 from core.records import Box
+from core.taxonomy import EMERGENCIES
 
 _FAINTEST_TAG = 0.01
 _TRACKED = 0.25  # The confidence from which a tracked person counts.
@@ -23,10 +24,10 @@ class Signal:
     box: Box | None = None
     subject: str | None = None  # Who or what it is about. Each subject has its own events.
     detail: str = ""  # What was found, in words, for the reason.
+    is_quoted: bool = False  # The detail is what someone said.
     context: Mapping[str, float] = field(default_factory=dict)  # Other scores of the same moment.
     lasted_s: float = 0  # Before `start_s`. It dates an event, and does not help to confirm it.
     provisional: bool = False  # From an early look at live sound that will be scored again.
-    final: bool = False  # Nothing that follows can change the verdict on its clip.
     measured: bool = True  # False from a model that we could not measure, which may only add.
 
 
@@ -42,25 +43,24 @@ def signals_of(tick: Tick) -> Iterator[Signal]:
     span_s = tick.start_s, tick.start_s + TICK_S
     for sound in tick.sounds.values():
         for tag, score in sound.tags.items():
-            if score >= _FAINTEST_TAG:
-                lasted_s = sound.lasted_s[tag]
-                yield Signal(tag, "sound", score, *span_s, context=sound.tags, lasted_s=lasted_s)
+            if score >= _FAINTEST_TAG and tag not in EMERGENCIES:  # Those come as findings.
+                yield Signal(tag, "sound", score, *span_s, lasted_s=sound.lasted_s[tag])
         for tag, score in sound.member_tags.items():
-            yield Signal(tag, "sound", score, *span_s, context=sound.member_tags, measured=False)
-    yield from map(violence_signal, tick.windows)
+            yield Signal(tag, "sound", score, *span_s, measured=False)
+    yield from map(finding_signal, tick.findings)
     yield from map(_gap_signal, tick.gaps)
 
 
-def violence_signal(window: Window) -> Signal:
-    english_words = (window.branches["language"] or 0) if window.language == "en" else 0
+def finding_signal(finding: Finding) -> Signal:
     return Signal(
-        "spoken_threat" if window.threats else "violent_sound",
+        finding.name,
         "sound",
-        window.probability,
-        *window.evidence_s,
-        detail=window.evidence,
-        context={**window.tags, "english_words": english_words},
-        provisional=window.provisional,
+        finding.score,
+        finding.start_s,
+        finding.end_s,
+        detail=finding.quotation,
+        is_quoted=bool(finding.quotation),
+        provisional=finding.provisional,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from core.alerts.policy import Decision
+from core.alerts.signals import Signal
 from core.events.event import Event, at_least
 from core.taxonomy import Rule
 
@@ -36,6 +37,7 @@ class EventTracker:
     def __init__(self) -> None:
         self._streaks: dict[tuple[_Key, str, tuple[str, ...]], _Streak] = {}
         self._open: dict[_Key, tuple[Event, float]] = {}  # With the gap that ends it.
+        self._quoted: dict[_Key, Signal] = {}  # The words in each open event's reason.
         self._numbers = count()
 
     @property
@@ -67,7 +69,12 @@ class EventTracker:
         if self._is_outranked(event):
             held, gap_s = self._open[key]
             if event.is_alert or not held.is_alert:  # `info` does not extend an alert.
-                self._open[key] = _merged(held, event), gap_s
+                merged = _merged(held, event)
+                if self._takes_quotation(key, decision.signal):
+                    merged = replace(merged, reason=event.reason)
+                elif key in self._quoted:
+                    merged = replace(merged, reason=held.reason)
+                self._open[key] = merged, gap_s
             return
         name, since_s = (
             (key, event.severity, tuple(rule.signals)),
@@ -79,6 +86,19 @@ class EventTracker:
         streak.event = _merged(streak.event, event)
         if streak.seconds >= rule.confirm_s - _ROUNDING_S:
             yield from self._confirm(self._streaks.pop(name))
+            self._takes_quotation(key, decision.signal)
+
+    def _takes_quotation(self, key: _Key, signal: Signal) -> bool:
+        """Words say more than a sound. The first ones stay, as they are heard most fully."""
+        held = self._quoted.get(key)
+        is_fuller = held is None or (
+            signal.start_s < held.end_s
+            and signal.end_s > held.start_s
+            and len(signal.detail) > len(held.detail)
+        )
+        if signal.is_quoted and is_fuller:
+            self._quoted[key] = signal
+        return signal.is_quoted and is_fuller
 
     def _is_outranked(self, event: Event) -> bool:
         held = self._open.get((event.label, event.subject))
@@ -100,6 +120,7 @@ class EventTracker:
         yield event
 
     def _close(self, key: _Key) -> Event:
+        self._quoted.pop(key, None)
         return replace(self._open.pop(key)[0], ongoing=False)
 
 

@@ -21,7 +21,7 @@ Row = dict[str, Any]
 _RETRIES = 3
 # What decides a result. Folders and secrets stay each machine's own.
 _TRAVELLING = {
-    *("violence_threshold", "scene_recipe", "preset", "flow", "denoise", "weights"),
+    *("sensitivity", "violence_threshold", "scene_recipe", "preset", "flow", "denoise", "weights"),
     *("max_gb", "max_hours", "max_megapixels"),
 }
 

@@ -61,7 +61,10 @@ def summed_up(row: Row, folder: Path) -> Line:
         )
         return Line(*head, calm, verdict, score, row["reason"], notices)
     if row["analysis"] == "violence":
-        flagged = [clock(window["start_s"]) for window in row["windows"] if window["flagged"]]
+        windows = [window for window in row["windows"] if window["flagged"]]
+        # Older rows have no incidents, and may have flagged windows without being violent.
+        moments = [*row.get("incidents", windows), *row.get("calls", ())]
+        flagged = [clock(start_s) for start_s in sorted(each["start_s"] for each in moments)]
         urgency = "critical" if row["violent"] else "review" if flagged else calm
         verdict = (
             "violent" if row["violent"] else "not violent" if row["complete"] else "not cleared"

@@ -1,7 +1,6 @@
 """The monitor on a live source: with a view to show, and its events stored as they happen."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -60,8 +59,8 @@ class LiveMonitor(MonitorStream):
         finally:
             self._recorder.close()
 
-    def _on_tick(self, tick: Tick, *more: Any) -> None:
-        super()._on_tick(tick, *more)
+    def _on_tick(self, tick: Tick) -> None:
+        super()._on_tick(tick)
         self._recorder.advance(tick.start_s, self._tracker.ongoing)
 
     def _report(self, event: Event) -> None:

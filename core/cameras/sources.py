@@ -25,6 +25,7 @@ class Source:
     mode: str = "room"
     profile: str | None = None
     zones: tuple[str, ...] = ()
+    sensitivity: str | None = None
 
 
 def kind_of(address: str) -> str:

@@ -19,6 +19,7 @@ from core.commands.common import (
     Mode,
     PresetName,
     ProfileName,
+    Sensitivity,
     ZoneTexts,
     each,
     group,
@@ -46,13 +47,14 @@ class Overlay(StrEnum):
 def violence(
     files: Files,
     threshold: Annotated[
-        float | None, typer.Option(help="Flag from this probability.  [default: 0.5]")
+        float | None, typer.Option(help="Flag from this probability, whatever the sensitivity.")
     ] = None,
+    sensitivity: Sensitivity = None,
     as_json: Json = False,
 ) -> None:
     """Check recordings for threats, screams, aggressive shouting and violent sounds."""
-    engine = core.Engine()
-    each(files, partial(engine.check_violence, threshold=threshold), summaries.violence, as_json)
+    check = partial(core.Engine().check_violence, threshold=threshold, sensitivity=sensitivity)
+    each(files, check, summaries.violence, as_json)
 
 
 @app.command()
@@ -85,6 +87,7 @@ def monitor(
     profile: ProfileName = None,
     zones: ZoneTexts = None,
     preset: PresetName = None,
+    sensitivity: Sensitivity = None,
     store: Annotated[bool, typer.Option(help="Keep the events and their evidence.")] = True,
     annotate: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="Write annotated copies here.")
@@ -101,6 +104,7 @@ def monitor(
     engine, unstored = core.Engine(), []
     overlays = Overlays(**{kind.name: kind in draw for kind in Overlay}) if draw else None
     options: dict[str, Any] = {"mode": mode, "zones": zones or (), "preset": preset}
+    options["sensitivity"] = sensitivity
     normal = engine.monitor_options(normal=profile, **options).profile
 
     def analyse(file: Path) -> "MonitorResult":
@@ -135,6 +139,7 @@ def scan(
     mode: Mode = "room",
     profile: ProfileName = None,
     zones: ZoneTexts = None,
+    sensitivity: Sensitivity = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster, or `local` to start one.")
     ] = None,
@@ -145,9 +150,10 @@ def scan(
     from rich.progress import track
 
     from core.archive.scan import scan
+    from core.settings import Settings
 
     lines = scan(
-        core.Engine(),
+        core.Engine(Settings(**{"sensitivity": sensitivity} if sensitivity else {})),
         folder,
         out,
         analyses or ["violence"],
@@ -183,6 +189,7 @@ def watch(
     profile: ProfileName = None,
     zones: ZoneTexts = None,
     preset: PresetName = None,
+    sensitivity: Sensitivity = None,
     notify: Annotated[
         list[str] | None, typer.Option(help="An Apprise address; repeatable.")
     ] = None,
@@ -195,7 +202,7 @@ def watch(
     engine = core.Engine(Settings(**{"notify": notify} if notify else {}))
     options: dict[str, Any] = {"mode": mode, "profile": profile, "zones": tuple(zones or ())}
     chosen, usual = (
-        [Source(each, **options) for each in addresses or ()],
+        [Source(each, sensitivity=sensitivity, **options) for each in addresses or ()],
         engine.settings.home / FILE,
     )
     if sources or (not chosen and usual.is_file()):

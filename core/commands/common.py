@@ -15,6 +15,9 @@ Mode = Annotated[str, typer.Option(help="`room` or `industrial`.")]
 ProfileName = Annotated[
     str | None, typer.Option("--profile", "--normal", help="A name from `hearsight profiles`.")
 ]
+Sensitivity = Annotated[
+    str | None, typer.Option(help="`low`, `normal` or `high`: more sounds, and more false alerts.")
+]
 PresetName = Annotated[str | None, typer.Option(help="`basic`, `standard` or `advanced`.")]
 ZoneTexts = Annotated[
     list[str] | None,

@@ -24,8 +24,8 @@ def violence(result: "ViolenceResult") -> Iterator[str]:
         f"{name} {'none' if score is None else format(score, '.0%')}"
         for name, score in result.branches.items()
     )
-    if len(result.windows) > 1 and (flagged := [w for w in result.windows if w.flagged]):
-        yield "Flagged: " + ", ".join(f"{clock(w.start_s)}-{clock(w.end_s)}" for w in flagged)
+    for each in result.incidents if len(result.windows) > 1 else ():
+        yield f"{clock(each.start_s)}-{clock(each.end_s)} ({each.probability:.0%}) {each.reason}"
     if result.transcript:
         yield f"Transcript: {result.transcript}"
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import core
-from core.commands.common import Json, group
+from core.commands.common import Json, Sensitivity, group
 
 if TYPE_CHECKING:
     from core.training.report import Report
@@ -36,7 +36,7 @@ def train_violence(
     sentences: Sentences = 1000,
     language: Annotated[bool, typer.Option(help="Fine-tune on DATA/text, if it exists.")] = True,
 ) -> None:
-    """Fit the acoustic branch, the language classifier and their fusion."""
+    """Fit the language classifier, the paper's forest and fusion, and a head on your recordings."""
     from core.training.violence.train import train
 
     with _training(out) as (settings, folder):
@@ -48,7 +48,8 @@ def evaluate_violence(
     data: Data,
     sentences: Sentences = 1000,
     leave_out: Annotated[
-        bool, typer.Option("--leave-out", help="Also refit without each voice corpus (slow).")
+        bool,
+        typer.Option("--leave-out", help="Also refit the forest without each voice corpus (slow)."),
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -56,6 +57,36 @@ def evaluate_violence(
     from core.training.violence.evaluate import evaluate
 
     _print(evaluate(core.Engine(), data, sentences=sentences, leave_out=leave_out), as_json)
+
+
+@evaluate.command("streams")
+def evaluate_streams(
+    data: Data,
+    minutes: Annotated[int, typer.Option(min=5, help="How much sound to compose.")] = 200,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option("--kind", help="Plant only this kind of emergency; repeatable."),
+    ] = None,
+    sensitivity: Sensitivity = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Feed the sound as live input (slow).")
+    ] = False,
+    sentences: Sentences = 1000,
+    as_json: Json = False,
+) -> None:
+    """Hide emergencies in long, noisy sound: recall, false alerts an hour, and the delay."""
+    from core.training.sound.evaluate import evaluate
+
+    report = evaluate(
+        core.Engine(),
+        data,
+        minutes=minutes,
+        kinds=kinds or (),
+        sensitivity=sensitivity,
+        live=live,
+        sentences=sentences,
+    )
+    _print(report, as_json)
 
 
 @train.command("scene")
@@ -81,10 +112,12 @@ def train_monitor(
     out: Out = None,
     parts: Annotated[
         list[str] | None,
-        typer.Option("--part", help="`tags`, `hazards` or `fusion`.  [default: all that DATA has]"),
+        typer.Option(
+            "--part", help="`events`, `tags`, `hazards` or `fusion`.  [default: all that DATA has]"
+        ),
     ] = None,
 ) -> None:
-    """Fit the sound tagger, the hazard heads and the cross-modal networks."""
+    """Fit the sound-event detector, the tagger, the hazard heads and the cross-modal networks."""
     from core.training.monitor.train import train
 
     with _training(out) as (settings, folder):

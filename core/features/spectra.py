@@ -45,6 +45,15 @@ def decibels(power: np.ndarray, *, range_db: float = 80) -> np.ndarray:
     return np.maximum(levels, levels.max() - range_db)
 
 
+def event_spectrogram(samples: np.ndarray, *, frames: int) -> np.ndarray:
+    """(2, frames, 64), 10 ms apart: the mel levels, and how far each is above its band's usual."""
+    padded = np.pad(samples, (0, max(0, frames * _HOP - len(samples))))
+    power = power_spectrogram(padded, size=400, hop=_HOP)[:frames]
+    levels = decibels(mel_spectrogram(power, bands=_BANDS), range_db=70)
+    above = levels - np.median(levels[::4], axis=0)
+    return np.stack([(levels - levels.max()) / 20 + 1.5, above / 15]).astype(np.float32)
+
+
 def mfcc(mel: np.ndarray, *, count: int) -> np.ndarray:
     return fft.dct(decibels(mel), norm="ortho")[:, :count]
 

@@ -4,7 +4,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -94,6 +94,9 @@ class SoundBuffer(TimedBuffer[Sound]):
 @dataclass(frozen=True)
 class Excerpt(Sound):
     provisional: bool = False  # An early look at sound that a regular window will hold too.
+    is_first: bool = False  # It starts where the sound does,
+    is_last: bool = False  # or ends where the sound does.
+    before: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))  # Its lead-in.
 
 
 @dataclass
@@ -113,7 +116,10 @@ class Windower:
     sound has risen, and twice as long after it otherwise.
     """
 
-    def __init__(self, *, window_s: float, hop_s: float, early_s: float | None = None) -> None:
+    def __init__(
+        self, *, window_s: float, hop_s: float, early_s: float | None = None, before_s: float = 0
+    ) -> None:
+        self._before_s = before_s
         self._window_s, self._hop_s, self._early_s = window_s, hop_s, early_s
         self._tracks: dict[int, _Track] = {}
 
@@ -123,12 +129,16 @@ class Windower:
             yield from () if item.is_brief else self._end(item.track)
             return
         if item.track not in self._tracks:
-            held, due_s = SoundBuffer(self._window_s), item.start_s + self._window_s
+            held, due_s = (
+                SoundBuffer(self._window_s + self._before_s),
+                item.start_s + self._window_s,
+            )
             self._tracks[item.track] = _Track(held, due_s, *[item.start_s] * 4)
         track = self._tracks[item.track]
         track.held.add(item.start_s, item)
         track.end_s = item.end_s
-        while track.due_s <= track.end_s + 0.5 / RATE:
+        # A window waits for the sound to go on, so that the last one knows that it is the last.
+        while track.due_s < track.end_s - 0.5 / RATE:
             yield self._window(track, item.track, track.due_s)
             track.regular_s = track.due_s
             track.due_s += self._hop_s
@@ -145,14 +155,16 @@ class Windower:
         if track := self._tracks.pop(number, None):
             is_first = track.regular_s == track.start_s
             if track.end_s - track.regular_s > (0 if is_first else slack_s) + 0.5 / RATE:
-                yield self._window(track, number, track.end_s)
+                yield replace(self._window(track, number, track.end_s), is_last=True)
 
     def _window(
         self, track: _Track, number: int, end_s: float, *, provisional: bool = False
     ) -> Excerpt:
         track.heard_s = end_s
         start_s = max(track.start_s, round(end_s - self._window_s, 7))
-        return Excerpt(start_s, track.held.samples(start_s, end_s), number, provisional)
+        samples, is_first = track.held.samples(start_s, end_s), start_s < track.start_s + 1 / RATE
+        before = track.held.samples(max(track.start_s, start_s - self._before_s), start_s)
+        return Excerpt(start_s, samples, number, provisional, is_first, before=before)
 
     def _is_early_due(self, track: _Track) -> bool:
         """It looks a little way back too, so that the end of a sentence is heard at once."""

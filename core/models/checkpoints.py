@@ -40,11 +40,15 @@ def write_checkpoint(path: Path, arrays: Mapping[str, np.ndarray], **notes: Any)
         draft.unlink(missing_ok=True)
 
 
-def read_checkpoint(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def read_notes(path: Path) -> dict[str, Any]:
+    return read_checkpoint(path, with_arrays=False)[1]
+
+
+def read_checkpoint(path: Path, *, with_arrays: bool = True) -> StoredItem:
     try:
         with safe_open(path, "numpy") as file:
             notes = json.loads((file.metadata() or {})["hearsight"])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in (file.keys() if with_arrays else ())}
     except (OSError, SafetensorError, KeyError) as error:
         raise ModelError(f"{path} is missing or damaged. Restore it, or train it again.") from error
     if notes.pop("format") > FORMAT:

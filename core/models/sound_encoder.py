@@ -24,6 +24,11 @@ class Embedding:
     means: np.ndarray
     deviations: np.ndarray
 
+    @property
+    def rows(self) -> np.ndarray:
+        """(blocks, 7168)"""
+        return np.hstack([self.means, self.deviations]).reshape(len(self.means), -1)
+
     def spans(self, *, length_s: float, hop_s: float) -> list[slice]:
         """Overlapping runs of blocks that cover the window."""
         length = round(length_s / BLOCK_S)
@@ -41,6 +46,12 @@ class Embedding:
         return np.array(rows).reshape(len(spans), -1)
 
 
+def around(block: int, length: int, blocks: int) -> slice:
+    """The span of `length` that is centred on a block, as far as the window allows."""
+    start = max(0, min(block - length // 2, blocks - length))
+    return slice(start, start + length)
+
+
 def blocks_in(samples: np.ndarray) -> int:
     return max(1, round(len(samples) / RATE / BLOCK_S))
 
@@ -49,9 +60,11 @@ class SoundEncoder:
     def __init__(self, runtime: Runtime) -> None:
         self._network = runtime.network(SOUND_ENCODER)
 
-    def encode(self, samples: np.ndarray) -> tuple[Embedding, np.ndarray]:
+    def encode(
+        self, samples: np.ndarray, padded_s: float = _PADDED_S
+    ) -> tuple[Embedding, np.ndarray]:
         """Up to `WINDOW_S` of levelled sound to its embedding, and the states for the decoder."""
-        padded = np.pad(samples, (0, _PADDED_S * RATE - len(samples)))
+        padded = np.pad(samples, (0, round(padded_s * RATE) - len(samples)))
         mel = mel_spectrogram(power_spectrogram(padded, size=400, hop=160)[:-1], bands=80)
         states, means, variances = self._network((decibels(mel).T[None] / 40 + 1).copy())
         blocks = blocks_in(samples)

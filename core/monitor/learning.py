@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core.alerts.policy import MEMORY_S, AlertPolicy, is_remembered, rules_for
-from core.alerts.signals import Signal, signals_of
+from core.alerts.policy import AlertPolicy, SignalHistory, rules_for
+from core.alerts.signals import signals_of
 from core.errors import InputError
 from core.media.container import Progress
-from core.media.stream import TimedBuffer
 from core.models.checkpoints import NamedStore
 from core.models.runtime import Runtime
 from core.monitor.anomaly.profile import FEWEST_TICKS, NormalPicture, NormalSound, Profile
@@ -20,7 +19,6 @@ from core.perception.stream import play
 from core.perception.ticks import TICK_S, Tick
 from core.records import in_words
 from core.taxonomy import MODES
-from core.violence.fusion import ViolenceScorer
 
 _MOST_TICKS = 2400
 _DETECT_S = 2.0  # It needs to know only roughly where people are.
@@ -35,13 +33,12 @@ class _Sample:
         self.counts: Counter[str] = Counter()
         self.raised: Any = Counter()  # Seconds per label.
         self._policy, self._stride = policy, 1
-        self._signals: TimedBuffer[Signal] = TimedBuffer(MEMORY_S)
+        self._signals = SignalHistory()
 
     def add(self, tick: Tick) -> None:
         signals = list(signals_of(tick))
         decisions = self._policy.decide(signals, self._signals.between())
-        for signal in filter(is_remembered, signals):
-            self._signals.add(self.counts["all"] * TICK_S, signal)
+        self._signals.remember(self.counts["all"] * TICK_S, signals)
         alerts = [each for each in decisions if each.event.is_alert and not each.rule.unbroken]
         if any(each.supports and each.rule.never_normal for each in alerts):
             self.counts["refused"] += 1
@@ -63,19 +60,19 @@ def learn(
     progress: Progress,
 ) -> Profile:
     preset = replace(options.preset, detect_s=_DETECT_S, denoise=False, members=())
-    threshold, score = runtime.settings.violence_threshold, runtime.shared(ViolenceScorer).score
-    sample, notices = _Sample(AlertPolicy(rules_for(MODES, threshold))), []
+    rules = rules_for(MODES, runtime.settings.sensitivity, runtime.settings.violence_threshold)
+    sample, notices = _Sample(AlertPolicy(rules)), []
     for path in paths:
         recording = preset.recording(path)
-        stream = Perception(runtime, preset, options.zones, recording.contents, sample.add, score)
+        stream = Perception(runtime, preset, options.zones, recording.contents, sample.add)
         notices += [f"{path.name}: {text}" for text in play([recording], stream, progress).notices]
 
     pictures = [tick.picture for tick in sample.ticks if tick.picture]
     sounds = [tick.sound for tick in sample.ticks if tick.sound]
     if sample.counts["refused"]:
         notices.append(
-            f"{sample.counts['refused'] * TICK_S:g} s showed flames or a person in a keep-out "
-            "zone, which are never normal, and were left out."
+            f"{sample.counts['refused'] * TICK_S:g} s held flames, a smoke alarm or a person in a "
+            "keep-out zone, which are never normal, and were left out."
         )
     if max(len(pictures), len(sounds)) < FEWEST_TICKS:
         least = f"Give at least {FEWEST_TICKS * TICK_S:g} s of normal recordings"

@@ -10,7 +10,7 @@ from core.perception.picture.zones import Zone
 from core.perception.ticks import TICK_S, Heard, Heat, Seen, Track
 from core.records import Record, clock
 
-__all__ = ["TICK_S", "Moment", "MonitorResult", "Overlays", "Track", "verdict_on"]
+__all__ = ["TICK_S", "Moment", "MonitorResult", "Overlays", "verdict_on"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class MonitorResult(Record):
     reason: str
     events: tuple[Event, ...]
     mode: str
+    sensitivity: str
     normal: str | None  # The profile's name; None where the monitor adapted as it watched.
     zones: tuple[Zone, ...]
     preset: str

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from core.alerts.gates import final_signals
-from core.alerts.policy import MEMORY_S, AlertPolicy, Decision, is_remembered, rules_for
-from core.alerts.signals import Signal, signals_of
+from core.alerts.policy import AlertPolicy, Decision, SignalHistory, check_sensitivity, rules_for
+from core.alerts.signals import signals_of
 from core.alerts.tracker import EventTracker
 from core.errors import InputError
 from core.events.event import Cause, Event
@@ -22,12 +21,10 @@ from core.perception.perception import Perception
 from core.perception.picture.zones import Zones
 from core.perception.presets import Preset
 from core.perception.sound.words import join_transcripts
-from core.perception.ticks import TICK_S, Tick, Transcript
+from core.perception.ticks import Tick, Transcript
 from core.taxonomy import MODES
-from core.violence.fusion import ViolenceScorer
 
 _LIVE_EVENTS = 20
-_SILENT_DB = -85
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,10 @@ class MonitorOptions:
     profile: Profile | None = None
     zones: Zones = field(default_factory=Zones)
     camera: bool = False  # Whether the source itself can be lost or freeze.
+    sensitivity: str | None = None  # In place of the settings'.
 
     def __post_init__(self) -> None:
+        check_sensitivity(self.sensitivity or "normal")
         if self.mode not in MODES:
             raise InputError(f"There is no mode called {self.mode!r}. Choose {' or '.join(MODES)}.")
 
@@ -51,8 +50,7 @@ class MonitorStream(Perception):
     ) -> None:
         self._is_photo = bool(contents and contents.photo)
         preset = options.preset.for_photo() if self._is_photo else options.preset
-        scorer = runtime.shared(ViolenceScorer).score if options.mode == "room" else None
-        super().__init__(runtime, preset, options.zones, contents, None, scorer, words=True)
+        super().__init__(runtime, preset, options.zones, contents, None, words=True)
         settings, profile = runtime.settings, options.profile
         self.options, self._runtime = options, runtime
         self.timeline: TimedBuffer[Moment] = TimedBuffer(self.keep_s)
@@ -60,13 +58,14 @@ class MonitorStream(Perception):
         self._weights = settings.weights.model_dump()
         self._anomalies = AnomalyDetector(profile, self._weights)
         self._causes = CauseEstimator(runtime.shared(CrossModalFusion), preset.fusion)
+        self._sensitivity = options.sensitivity or settings.sensitivity
+        violence = None if options.sensitivity else settings.violence_threshold
         self._policy = AlertPolicy(
-            rules_for([options.mode], settings.violence_threshold, camera=options.camera),
+            rules_for([options.mode], self._sensitivity, violence, camera=options.camera),
             profile.senses if profile else (),
             profile.expected if profile else (),
         )
-        self._signals: TimedBuffer[Signal] = TimedBuffer(MEMORY_S)
-        self._heard_s = 0.0
+        self._signals = SignalHistory()
         self._tracker = EventTracker()
         self._events: dict[int, Event] = {}
 
@@ -74,10 +73,7 @@ class MonitorStream(Perception):
     def events(self) -> list[Event]:
         """In order of their start. Live, only the latest few."""
         events = self._events | {event.number: event for event in self._tracker.ongoing}
-        # A moment that was decided again at the end of a clip is listed once, as an alert if it is.
-        ranked = sorted(events.values(), key=lambda event: (event.is_alert, -event.number))
-        listed = {(each.label, each.subject, each.peak_s): each for each in ranked}.values()
-        return sorted(listed, key=lambda event: (event.start_s, event.label))
+        return sorted(events.values(), key=lambda event: (event.start_s, event.label))
 
     @property
     def notices(self) -> list[str]:
@@ -101,6 +97,7 @@ class MonitorStream(Perception):
             *verdict_on(events, coverage, timed=not self._is_photo),
             events=tuple(events),
             mode=options.mode,
+            sensitivity=self._sensitivity,
             normal=options.profile.name if options.profile else None,
             zones=options.zones.all,
             preset=options.preset.name,
@@ -127,20 +124,17 @@ class MonitorStream(Perception):
             missing += self.tagger.missing
         return list(map(str, used)), [MEMBERS[name].title for name in missing]
 
-    def _on_tick(self, tick: Tick, *more: Signal) -> None:
+    def _on_tick(self, tick: Tick) -> None:
         for transcript in tick.transcripts:
             self.transcripts.add(tick.start_s, transcript)
-        if tick.sound and tick.sound.heard.loudness_db > _SILENT_DB:
-            self._heard_s += TICK_S
         with self.stopwatch("cross-modal fusion"):
             why = self._causes.explain(tick) if tick.picture or tick.sound else Explanation()
         with self.stopwatch("anomaly methods"):
             methods = self._anomalies.scores(tick)
             signals = [*signals_of(tick), *self._anomalies.signals(tick, methods)]
-            signals += [*why.signals(tick.start_s), *more]
-            decisions = self._policy.decide(signals, self._signals.between(), self._heard_s)
-            for signal in filter(is_remembered, signals):
-                self._signals.add(tick.start_s, signal)
+            signals += why.signals(tick.start_s)
+            decisions = self._policy.decide(signals, self._signals.between())
+            self._signals.remember(tick.start_s, signals)
             known = [d.event.score for d in decisions if d.event.is_alert and not d.rule.anomaly]
             methods["known_events"] = worst = max(known, default=0.0)
             if worst < 0.5:  # What is known to be wrong must never become normal.
@@ -170,8 +164,6 @@ class MonitorStream(Perception):
 
     def _flush(self) -> None:
         super()._flush()
-        if not any(event.is_alert and event.label == "violence" for event in self.events):
-            self._on_tick(Tick(self.log.duration_s), *final_signals(self._signals.between()))
         for event in self._tracker.finish(self.log.duration_s):
             self._report(event)
 

@@ -14,14 +14,13 @@ from core.models.runtime import Runtime
 from core.perception.picture.frames import PicturePerception
 from core.perception.picture.zones import Zones
 from core.perception.presets import Preset
-from core.perception.sound.events import Tagger
-from core.perception.sound.windows import Scorer, SoundPerception, SoundWindow
+from core.perception.sound.tags import Tagger
+from core.perception.sound.windows import EDGE_S, SoundPerception, SoundWindow
 from core.perception.stream import Stream, play
 from core.perception.ticks import TICK_S, PictureTick, Tags, Tick, tick_of
 
 _LIVE_S = 60  # How much of a live stream is kept.
-_EDGE_S = 2.0  # The end of a file's window is left to the next, which hears what follows.
-_ONSET_S = 3.0  # A window is reported once this much of its evidence has passed.
+_FAINTEST = 0.01
 _PICTURE = -1  # Its number, beside those of the sound tracks.
 
 
@@ -41,7 +40,6 @@ class Perception(Stream[Any]):
         zones: Zones,
         contents: Contents | None,
         on_tick: Callable[[Tick], object] | None,
-        scorer: Scorer | None = None,
         words: bool = False,
     ) -> None:
         super().__init__(math.inf if contents else _LIVE_S)
@@ -51,7 +49,7 @@ class Perception(Stream[Any]):
             self.picture = PicturePerception(runtime, preset, zones, self.stopwatch, self.keep_s)
         self.tagger = runtime.shared(Tagger, preset.members) if has.sound else None
         pace = {"words": words, "live": self._is_live, "batched": not has.picture}
-        self.sound = SoundPerception(runtime, self.stopwatch, self.tagger, scorer, **pace)
+        self.sound = SoundPerception(runtime, self.stopwatch, self.tagger, **pace)
         self._lock = threading.RLock()
         if on_tick:
             self._on_tick = on_tick
@@ -116,7 +114,7 @@ class Perception(Stream[Any]):
         for window in windows:
             excerpt = window.excerpt
             first = max(self._done.get(excerpt.track, 0), tick_of(excerpt.start_s))
-            done = max(first, tick_of(excerpt.end_s - (0 if self._is_live else _EDGE_S)))
+            done = max(first, tick_of(excerpt.end_s - (0 if self._is_live else EDGE_S)))
             with self.stopwatch("sound features"):
                 last = math.ceil(excerpt.end_s / TICK_S - 1e-3)
                 ticks = {index: window.at(index * TICK_S) for index in range(first, last)}
@@ -124,10 +122,10 @@ class Perception(Stream[Any]):
                 for index, sound in ticks.items():
                     self._tick(index).sounds[excerpt.track] = sound
                 self._tick(first := max(first, self._next)).transcripts.append(window.transcript)
-                if violence := window.violence:
-                    start_s, end_s = violence.evidence_s
-                    due = min(tick_of(min(end_s, start_s + _ONSET_S)), done - 1)
-                    self._tick(max(due, first)).windows.append(violence)
+                for finding in window.findings:
+                    if finding.score >= _FAINTEST:
+                        due = min(tick_of(finding.start_s), last if excerpt.is_last else done - 1)
+                        self._tick(max(due, first)).findings.append(finding)
                 self._done[excerpt.track] = done
                 self._release()
 
@@ -150,7 +148,7 @@ def highest_tags(runtime: Runtime, path: Path, preset: Preset, progress: Progres
     def note(tick: Tick) -> None:
         for sound in tick.sounds.values():
             for tag, probability in (*sound.tags.items(), *sound.member_tags.items()):
-                highest[tag] = max(highest[tag], probability)
+                highest[tag] = max(highest.get(tag, 0), probability)
 
     recording = Recording(path)
     contents = Contents(sound_tracks=recording.contents.sound_tracks)

@@ -63,32 +63,15 @@ class Heard(Record):
 
 
 @dataclass(frozen=True)
-class Window(Record):
-    """The evidence from one stretch of sound."""
+class Finding:
+    """A sound, an alarm's pattern or a sentence that may be an emergency."""
 
+    name: str
+    score: float  # 0.5 is its measured threshold.
     start_s: float
     end_s: float
-    probability: float
-    branches: dict[str, float | None]  # None where a branch had nothing to judge.
-    transcript: str = ""  # In English. Empty when nobody speaks, or the words are unclear.
-    language: str | None = None  # What was spoken; None when nobody speaks.
-    threats: tuple[str, ...] = ()  # The parts of the transcript that read as a threat or a plea.
-    sound: str | None = None  # The likeliest violent sound, however unlikely; None in silence.
-    flagged: bool = False
-    evidence_s: tuple[float, float] = (0, 0)  # Roughly when the likeliest evidence is heard.
-    track: int = 0  # Each of a file's sound tracks has its own windows.
-    provisional: bool = field(default=False, repr=False)  # An early look at live sound.
-    tags: Tags = field(default_factory=dict, repr=False)  # At the evidence, in the monitor.
-
-    @property
-    def evidence(self) -> str:
-        """What was heard, in words."""
-        acoustic, language = (self.branches[name] or 0 for name in ("acoustic", "language"))
-        quote = f" (\u201c{self.threats[0]}\u201d)" if self.threats else ""
-        words = f"words that read as a threat or a plea{quote}"
-        if min(acoustic, language) >= 0.5:
-            return f"{self.sound} and {words}"
-        return words if language > acoustic else str(self.sound)
+    quotation: str = ""
+    provisional: bool = False  # From an early look at live sound that will be heard again.
 
 
 @dataclass(frozen=True)
@@ -135,7 +118,7 @@ class Tick:
     start_s: float
     picture: PictureTick | None = None
     sounds: dict[int, SoundTick] = field(default_factory=dict)  # By track.
-    windows: list[Window] = field(default_factory=list)  # Those whose evidence lies here.
+    findings: list[Finding] = field(default_factory=list)  # Live, they may be of earlier ticks.
     transcripts: list[Transcript] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)  # Of a live source.
 

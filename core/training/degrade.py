@@ -46,7 +46,7 @@ def degrade(samples: np.ndarray, background: np.ndarray, rng: np.random.Generato
     if rng.random() < 0.12:
         samples = np.clip(samples * rng.uniform(1.5, 6), -1, 1)
     if rng.random() < 0.2:
-        samples = _through_codec(samples * 0.8, rng)
+        samples = through_codec(samples * 0.8, rng)
     return (samples * 10 ** rng.uniform(-2, 0)).astype(np.float32)
 
 
@@ -58,7 +58,7 @@ def _reverberate(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return signal.fftconvolve(samples, response)[: len(samples)]
 
 
-def _through_codec(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def through_codec(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     encoded = io.BytesIO()
     bit_rate = int(rng.choice([16_000, 24_000, 32_000]))
     write_sound(encoded, samples, container="mp3", codec="libmp3lame", bit_rate=bit_rate)

@@ -23,6 +23,7 @@ VOICE_CLASSES = _inverted(_TABLES["voices"])
 AMBIGUOUS_SOUNDS: frozenset[str] = frozenset(_TABLES["sounds"]["ambiguous"])
 UNSPECIFIC_SOUNDS: frozenset[str] = frozenset(_TABLES["sounds"]["unspecific"])
 QUIET_SOUNDS: frozenset[str] = frozenset(_TABLES["sounds"]["quiet"])
+OVERLAPPING_TAGS: list[list[str]] = _TABLES["tags"]["overlapping"]
 SAME_TAG: dict[str, str] = _TABLES["same"]
 PLACE_OF_SOUND = _inverted(_TABLES["places"])
 HAZARD_OF_LABEL = _inverted(_TABLES["hazards"])

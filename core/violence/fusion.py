@@ -1,44 +1,35 @@
-"""One probability for a window from its branches: monotone XGBoost, then a calibration line."""
+"""A window's branches: the detector and the words, which decide, and the paper's recipe."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy.special import expit
 
 from core.errors import ModelError
-from core.features.spectra import loud_span_s, timbre
-from core.media.stream import Excerpt
+from core.features.spectra import timbre
+from core.models.checkpoints import Forest
 from core.models.runtime import Runtime
-from core.models.speech import Speech
-from core.perception.sound.events import AcousticBranch, AcousticScores
-from core.perception.sound.words import Encoding, LanguageBranch
-from core.perception.ticks import Window
+from core.perception.sound.windows import SoundWindow
+from core.violence.result import BRANCHES, Window
 
 if TYPE_CHECKING:
     import xgboost
 
-FUSION = "violence/fusion.json"
-INPUTS = ("voice", "sound", "forest", "language")
-_SILENCE = {"acoustic": 0.0, "language": None, "voice": 0.0, "sound": 0.0, "forest": 0.0}
+FOREST = "violence/forest.safetensors"
+FUSION = "violence/paper_fusion.json"
+INPUTS = ("forest", "language")
 
 
-def fusion_inputs(
-    acoustic: Sequence[AcousticScores], language: Sequence[float | None]
-) -> np.ndarray:
-    """(windows, INPUTS), with NaN where no words were scored."""
-    pairs = zip(acoustic, language, strict=True)
-    rows = [(heard.voice, heard.sound, heard.forest, words) for heard, words in pairs]
-    return np.array(rows, np.float32).reshape(-1, len(INPUTS))
-
-
-def without_words(inputs: np.ndarray) -> np.ndarray:
-    return np.where(np.array(INPUTS) == "language", np.nan, inputs)
+def fusion_inputs(forest: float, language: float | None) -> np.ndarray:
+    """NaN where no words were scored. The stored format has two unused columns in front."""
+    return np.array([np.nan, np.nan, forest, language], np.float32)
 
 
 class Fusion:
+    """Monotone XGBoost, then a calibration line."""
+
     def __init__(self, booster: "xgboost.Booster") -> None:
         booster.set_param({"nthread": 1})  # More threads would spin beside the networks'.
         self.booster = booster
@@ -65,57 +56,36 @@ class Fusion:
 
 
 class ViolenceScorer:
-    """The branches and their fusion. It keeps nothing between calls, so streams share one."""
+    """It keeps nothing between calls, so streams share one."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
-        self.language = LanguageBranch(runtime)
+        self._runtime = runtime
 
     @cached_property
-    def acoustic(self) -> AcousticBranch:
-        return AcousticBranch.load(self.runtime)
+    def forest(self) -> Forest:
+        return Forest.load(self._runtime.checkpoint(FOREST))
 
     @cached_property
     def fusion(self) -> Fusion:
-        return Fusion.load(self.runtime.checkpoint(FUSION))
+        return Fusion.load(self._runtime.checkpoint(FUSION))
 
-    def score(self, excerpt: Excerpt, encoding: Encoding | None) -> Window:
-        origin: dict[str, Any] = {"track": excerpt.track, "provisional": excerpt.provisional}
-        if encoding is None:
-            whole_s = excerpt.start_s, excerpt.end_s
-            return Window(*whole_s, 0.0, dict(_SILENCE), evidence_s=whole_s, **origin)
-        text = encoding.speech.text if encoding.speech else ""
-        (language,) = self.language.score([text])
-        heard = self.acoustic.score(encoding.embedding, timbre(encoding.samples))
-        inputs = fusion_inputs([heard], [language])
-        fused, acoustic = self.fusion.probabilities(np.vstack([inputs, without_words(inputs)]))
-        threats = self.language.threatening_parts(text) if (language or 0) >= 0.5 else ()
-        span_s = loud_span_s(encoding.samples, heard.span_s)
-        if encoding.speech and threats and (language or 0) > acoustic:
-            span_s = _when_said(threats, encoding.speech)
-        first_s, last_s = (min(excerpt.start_s + time_s, excerpt.end_s) for time_s in span_s)
-        return Window(
-            excerpt.start_s,
-            excerpt.end_s,
-            float(fused),
-            {
-                "acoustic": float(acoustic),
-                "language": language,
-                "voice": heard.voice,
-                "sound": heard.sound,
-                "forest": heard.forest,
-            },
-            transcript=text,
-            language=encoding.speech.language if encoding.speech else None,
-            threats=threats,
-            sound=heard.heard,
-            evidence_s=(round(first_s, 2), round(last_s, 2)),
-            **origin,
+    def score(self, heard: SoundWindow) -> Window:
+        excerpt, speech = heard.excerpt, heard.encoding.speech if heard.encoding else None
+        best = {
+            branch: max((each.score for each in heard.findings if each.name in names), default=None)
+            for branch, names in BRANCHES.items()
+        }
+        voice, sound, language = best["voice"] or 0.0, best["sound"] or 0.0, best["language"]
+        forest = fusion = 0.0
+        if heard.encoding:
+            forest = self.forest.probability(timbre(heard.encoding.samples))
+            fusion = float(self.fusion.probabilities(fusion_inputs(forest, language)[None])[0])
+        acoustic = max(voice, sound)
+        branches = {"acoustic": acoustic, "language": language, "voice": voice, "sound": sound}
+        return Window.of(
+            excerpt,
+            heard.findings,
+            branches | {"forest": forest, "fusion": fusion},
+            speech.text if speech else "",
+            speech.language if speech else None,
         )
-
-
-def _when_said(parts: tuple[str, ...], speech: Speech) -> tuple[float, float]:
-    """From their place in the transcript, as if the pace were even."""
-    letters = speech.text.find(parts[0]), speech.text.rfind(parts[-1]) + len(parts[-1])
-    first_s, last_s = np.interp(letters, (0, len(speech.text)), speech.span_s)
-    return float(first_s), float(last_s)

@@ -1,14 +1,92 @@
 """The violence check's result, and how scored windows become one. No network runs here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from core.alerts.gates import pooled_probability
+from core.alerts.policy import AlertPolicy, rules_for
+from core.alerts.signals import finding_signal, rescaled
+from core.alerts.tracker import EventTracker
 from core.errors import InputError
+from core.media.stream import Excerpt
+from core.models.speech import language_name
 from core.perception.coverage import Coverage
 from core.perception.sound.words import join_transcripts
-from core.perception.ticks import Window
+from core.perception.ticks import Finding, Transcript
 from core.records import Record, clock
+from core.taxonomy import RULES, SENSITIVITIES
+
+# The findings that each deciding branch stands for.
+BRANCHES = {
+    "voice": ("shouting", "call_for_help"),
+    "sound": ("scream", "gunshot", "explosion", "violent"),
+    "language": ("spoken_threat",),
+}
+_SOUNDS = {
+    "shouting": "aggressive or distressed shouting",
+    "call_for_help": "a shout for help",
+    "scream": "screaming",
+    "gunshot": "gunfire",
+    "explosion": "an explosion",
+    "violent": "a violent sound",
+}
+_VIOLENT = (*_SOUNDS, "spoken_threat")
+_FAINTEST = 0.01
+_DOUBTFUL = SENSITIVITIES["high"]
+
+
+@dataclass(frozen=True)
+class Window(Record):
+    """The evidence from one stretch of sound."""
+
+    start_s: float
+    end_s: float
+    probability: float
+    branches: dict[str, float | None]  # None where a branch had nothing to judge.
+    transcript: str = ""  # In English. Empty when nobody speaks, or the words are unclear.
+    language: str | None = None  # What was spoken; None when nobody speaks.
+    threats: tuple[str, ...] = ()  # The sentences that read as a threat or a plea.
+    sound: str | None = None  # The likeliest violent sound, however unlikely; None in silence.
+    flagged: bool = False
+    evidence_s: tuple[float, float] = (0, 0)  # When the likeliest evidence is heard.
+    track: int = 0  # Each of a file's sound tracks has its own windows.
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        excerpt: Excerpt,
+        findings: Sequence[Finding],
+        branches: dict[str, float | None],
+        transcript: str = "",
+        language: str | None = None,
+    ) -> Self:
+        violent = sorted((f for f in findings if f.name in _VIOLENT), key=lambda f: -f.score)
+        top = violent[0] if violent else Finding("", 0.0, excerpt.start_s, excerpt.end_s)
+        said = [f for f in findings if f.name == "spoken_threat" and f.score >= 0.5]
+        return cls(
+            excerpt.start_s,
+            excerpt.end_s,
+            top.score,
+            branches,
+            transcript,
+            language,
+            threats=tuple(each.quotation for each in said),
+            sound=next((_SOUNDS[each.name] for each in violent if each.name in _SOUNDS), None),
+            evidence_s=(top.start_s, top.end_s),
+            track=excerpt.track,
+            findings=tuple(each for each in findings if each.score >= _FAINTEST or each is top),
+        )
+
+
+@dataclass(frozen=True)
+class Incident(Record):
+    """One moment. What follows within seconds belongs to it."""
+
+    start_s: float
+    end_s: float
+    probability: float
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -19,6 +97,8 @@ class ViolenceResult(Record):
     probability: float
     threshold: float
     reason: str
+    incidents: tuple[Incident, ...]
+    calls: tuple[Incident, ...]  # Spoken calls for help that are not violent.
     branches: dict[str, float | None]
     transcript: str
     windows: tuple[Window, ...]
@@ -31,8 +111,19 @@ class ViolenceResult(Record):
     def duration_s(self) -> float:
         return max(window.end_s for window in self.windows)
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Not violent, but worth a listen: the highest sensitivity would flag it."""
+        return not self.violent and self.probability >= _DOUBTFUL
+
     def with_threshold(self, threshold: float) -> "ViolenceResult":
         return decide(self.windows, threshold, self.coverage, self.notices, self.models)
+
+
+def violence_policy(threshold: float) -> AlertPolicy:
+    """The monitor's rules for violence, and a shout for help as one of them."""
+    rules = [rule for rule in rules_for(["room"]) if set(rule.signals) & set(_VIOLENT)]
+    return AlertPolicy([replace(rule, label="violence", threshold=threshold) for rule in rules])
 
 
 def decide(
@@ -46,20 +137,21 @@ def decide(
         replace(window, flagged=window.probability >= check_threshold(threshold))
         for window in sorted(windows, key=lambda window: (window.start_s, window.track))
     )
-    probability = pooled_probability([window.probability for window in windows])
-    violent = probability >= threshold
-    top = max(windows, key=lambda window: window.probability)
-    reasons = [
-        _reason(windows, top, violent) if top.sound else "",
-        "" if violent else coverage.doubt,
-    ]
+    findings = sorted((f for window in windows for f in window.findings), key=lambda f: f.start_s)
+    incidents, calls = _incidents(findings, violence_policy(threshold)), _calls(findings, threshold)
+    reasons = [_reason(windows, incidents), *(each.reason for each in calls[:1])]
+    reasons.append("" if incidents else coverage.doubt)
     return ViolenceResult(
-        violent=violent,
-        probability=probability,
+        violent=bool(incidents),
+        probability=max(window.probability for window in windows),
         threshold=threshold,
         reason=" ".join(filter(None, reasons)) or "The sound is silent.",
-        branches=_branches(windows, top),
-        transcript=join_transcripts(windows),
+        incidents=incidents,
+        calls=calls,
+        branches=_branches(windows),
+        transcript=join_transcripts(
+            Transcript(w.start_s, w.end_s, w.transcript, w.track) for w in windows
+        ),
         windows=windows,
         notices=tuple(dict.fromkeys([*coverage.notices, *notices, *_speech_notices(windows)])),
         models=tuple(models),
@@ -74,26 +166,37 @@ def check_threshold(threshold: float) -> float:
     return threshold
 
 
-def _branches(windows: Sequence[Window], top: Window) -> dict[str, float | None]:
-    """Each branch pooled over the windows that it could judge."""
-    scores = {
-        name: [score for window in windows if (score := window.branches[name]) is not None]
-        for name in top.branches
+def _incidents(findings: Sequence[Finding], policy: AlertPolicy) -> tuple[Incident, ...]:
+    tracker, reports, threshold = EventTracker(), [], policy.rules[0].threshold
+    for finding in findings:
+        if finding.score >= threshold:
+            reports += tracker.update(finding.start_s, policy.decide([finding_signal(finding)]))
+    return tuple(
+        Incident(event.start_s, event.end_s, rescaled(event.score, 1 - threshold), event.reason)
+        for event in [*reports, *tracker.finish(0)]
+        if not event.ongoing
+    )
+
+
+def _branches(windows: Sequence[Window]) -> dict[str, float | None]:
+    """Each branch's highest score, among the windows that it could judge."""
+    return {
+        name: max((score for w in windows if (score := w.branches[name]) is not None), default=None)
+        for name in windows[0].branches
     }
-    return {name: pooled_probability(values) if values else None for name, values in scores.items()}
 
 
-def _reason(windows: Sequence[Window], top: Window, violent: bool) -> str:
-    when = f" between {clock(top.start_s)} and {clock(top.end_s)}" if len(windows) > 1 else ""
-    if violent:
-        return f"Heard {top.evidence}{when}."
-    if top.flagged:
-        return (
-            f"Too little stands out in a recording this long, though there may be {top.evidence}"
-            f"{when}."
-        )
-    if top.threats or (top.branches["acoustic"] or 0) >= 0.5:
-        return f"There may be {top.evidence}{when}, but the evidence is under the threshold."
+def _reason(windows: Sequence[Window], incidents: Sequence[Incident]) -> str:
+    if incidents:
+        top, more = max(incidents, key=lambda each: each.probability), len(incidents) - 1
+        when = f" at {clock(top.start_s)}" if len(windows) > 1 else ""
+        rest = "There is 1 more incident." if more == 1 else f"There are {more} more incidents."
+        return " ".join([f"{top.reason.removesuffix('.')}{when}.", *([rest] if more else [])])
+    if not any(window.sound for window in windows):
+        return ""
+    if (best := max(windows, key=lambda window: window.probability)).probability >= _DOUBTFUL:
+        when = f" at {clock(best.evidence_s[0])}" if len(windows) > 1 else ""
+        return f"Something{when} may be violent, but the evidence is under the threshold."
     if any(window.transcript for window in windows):
         return "Heard no threat in the words, and no shouting, screaming or violent sound."
     if any(window.language for window in windows):
@@ -101,14 +204,21 @@ def _reason(windows: Sequence[Window], top: Window, violent: bool) -> str:
     return "Heard no speech, and no screaming or violent sound."
 
 
+def _calls(findings: Sequence[Finding], threshold: float) -> tuple[Incident, ...]:
+    """Someone who has fallen is not violent, but whoever reads the verdict must know."""
+    threats = {f.quotation for f in findings if f.name == "spoken_threat" and f.score >= threshold}
+    calls = [f for f in findings if f.name == "spoken_call" and f.quotation not in threats]
+    return _incidents(calls, AlertPolicy([replace(RULES["spoken_call"], threshold=threshold)]))
+
+
 def _speech_notices(windows: Sequence[Window]) -> list[str]:
     notices = []
     if unclear := [window for window in windows if window.language and not window.transcript]:
         where = f", first at {clock(unclear[0].start_s)}," if len(windows) > 1 else ""
         notices.append(f"Speech that could not be made out{where} was judged by its sound alone.")
-    if foreign := sorted({str(w.language) for w in windows if w.transcript} - {"en"}):
+    if foreign := {str(w.language) for w in windows if w.transcript} - {"en"}:
         notices.append(
-            f"Speech was translated into English (from: {', '.join(foreign)}). "
-            "The translation is rough, and can lose a threat."
+            f"Speech in {', '.join(sorted(map(language_name, foreign)))} was translated into "
+            "English. The translation is rough, and can lose a threat."
         )
     return notices

@@ -4,18 +4,18 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from core.alerts.policy import AlertPolicy, rules_for
-from core.alerts.signals import Signal, violence_signal
+from core.alerts.policy import check_sensitivity
+from core.alerts.signals import finding_signal
 from core.alerts.tracker import EventTracker
 from core.events.event import Event
 from core.media.stream import Gap, Sound, TimedBuffer
 from core.models.catalogue import MPNET, WHISPER
 from core.models.runtime import Runtime
-from core.perception.sound.windows import SoundPerception, SoundWindow
+from core.perception.sound.windows import EDGE_S, SoundPerception, SoundWindow
 from core.perception.stream import Stream
-from core.perception.ticks import Window
+from core.taxonomy import SENSITIVITIES
 from core.violence.fusion import ViolenceScorer
-from core.violence.result import ViolenceResult, check_threshold, decide
+from core.violence.result import ViolenceResult, Window, check_threshold, decide, violence_policy
 
 _LIVE_S = 24  # The windows that end within this time hold the last half minute.
 
@@ -27,20 +27,21 @@ class ViolenceStream(Stream[ViolenceResult | None]):
         self,
         runtime: Runtime,
         threshold: float | None = None,
+        sensitivity: str | None = None,
         live: bool = False,
         on_event: Callable[[Event], object] = lambda event: None,
     ) -> None:
         super().__init__(_LIVE_S if live else math.inf)
         self._runtime, self._on_event = runtime, on_event
-        default, score = runtime.settings.violence_threshold, runtime.shared(ViolenceScorer).score
-        self._threshold = threshold = check_threshold(default if threshold is None else threshold)
-        self._sound = SoundPerception(
-            runtime, self.stopwatch, None, score, live=live, batched=not live
-        )
+        settings, self._scorer = runtime.settings, runtime.shared(ViolenceScorer)
+        chosen = SENSITIVITIES[check_sensitivity(sensitivity or settings.sensitivity)]
+        default = chosen if sensitivity else settings.violence_threshold or chosen
+        self._threshold = check_threshold(default if threshold is None else threshold)
+        self._sound = SoundPerception(runtime, self.stopwatch, None, live=live, batched=not live)
         self._windows: TimedBuffer[Window] = TimedBuffer(self.keep_s)
-        self._early: list[Window] = []  # The latest provisional one, until a regular one comes.
-        self._policy, self._tracker = AlertPolicy(rules_for(["room"], threshold)), EventTracker()
-        self._signals: TimedBuffer[Signal] = TimedBuffer(_LIVE_S)
+        # One provisional window until a regular one catches up: the last to alert, or to be calm.
+        self._early: list[Window] = []
+        self._policy, self._tracker = violence_policy(self._threshold), EventTracker()
 
     def result(self) -> ViolenceResult | None:
         if not (windows := [*self._windows.between(), *self._early]):
@@ -57,13 +58,17 @@ class ViolenceStream(Stream[ViolenceResult | None]):
         self._take(self._sound.finish())
 
     def _take(self, windows: Iterable[SoundWindow]) -> None:
-        for window in filter(None, (each.violence for each in windows)):
-            if not window.provisional:
+        for heard in windows:
+            window = self._scorer.score(heard)
+            decisions = self._policy.decide(list(map(finding_signal, window.findings)))
+            if not heard.excerpt.provisional:
                 self._windows.add(window.end_s, window)
-            self._early = [window] if window.provisional else []
-            signal = replace(violence_signal(window), final=not window.provisional)
-            decisions = self._policy.decide([signal], self._signals.between())
-            self._signals.add(window.end_s, signal)
+                judged_s = math.inf if heard.excerpt.is_last else window.end_s - EDGE_S
+                self._early = [w for w in self._early if w.flagged and w.evidence_s[1] > judged_s]
+            elif any(each.supports for each in decisions):
+                self._early = [replace(window, flagged=True)]
+            elif window.probability < self._threshold and not any(w.flagged for w in self._early):
+                self._early = [window]
             for event in self._tracker.update(window.end_s, decisions):
                 if event.ongoing:
                     self._on_event(event)

@@ -58,3 +58,15 @@ def test_the_result_fits_a_phone(visit, tmp_path):
     page = visit(viewport={"width": 360, "height": 740})
     upload(page, shutil.copy(THREAT, tmp_path / f"{'long' * 30}.ogg")).locator("mark").wait_for()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_incidents_are_listed_and_the_sensitivity_says_what_it_costs(visit):
+    page = visit()
+    page.get_by_role("button", name="Plea amid talk").click()
+    result = page.locator("#violence-result")
+    expect(result.get_by_role("cell", name="a threat or a plea")).to_be_visible()
+
+    high = page.locator("#violence-sensitivity").get_by_text("High: catches")
+    expect(high).to_contain_text("false alerts an hour")
+    high.click()
+    expect(result.locator(".timeline b")).to_have_attribute("style", "bottom:20.0%")

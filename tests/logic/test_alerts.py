@@ -5,14 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.alerts.gates import final_signals
 from core.alerts.policy import AlertPolicy, rules_for
 from core.alerts.signals import Signal
 from core.alerts.tracker import EventTracker
 from core.taxonomy import AUDIOSET, MODES, RULES
 
-POLICY = AlertPolicy(rules_for(MODES, 0.5, camera=True))
-ROOM = AlertPolicy(rules_for(["room"], 0.5))
+POLICY = AlertPolicy(rules_for(MODES, camera=True))
+ROOM = AlertPolicy(rules_for(["room"]))
 LEARNED = replace(ROOM, learned=("picture", "sound"))
 
 
@@ -21,18 +20,15 @@ def seen(name, score=0.9, at_s=0, **fields):
 
 
 def heard(name, score=0.9, at_s=0, **fields):
-    return Signal(name, "sound", score, at_s, at_s + 0.5, **{"context": {name: score}} | fields)
+    return Signal(name, "sound", score, at_s, at_s + 0.5, **fields)
 
 
-def window(end_s, probability, words=0, provisional=False, **tags):
-    name, context = "spoken_threat" if words else "violent_sound", {**tags, "english_words": words}
-    return Signal(
-        name, "sound", probability, end_s - 2, end_s, context=context, provisional=provisional
-    )
+def said(words, start_s, end_s, score=0.9):
+    return Signal("spoken_threat", "sound", score, start_s, end_s, detail=words, is_quoted=True)
 
 
-def severities(policy, signals, earlier=(), heard_s=0):
-    decisions = policy.decide(signals, earlier, heard_s)
+def severities(policy, signals, earlier=()):
+    decisions = policy.decide(signals, earlier)
     return {each.event.label: each.event.severity for each in decisions if each.supports}
 
 
@@ -112,7 +108,10 @@ def test_a_fire_is_confirmed_after_the_same_time_however_few_the_frames(steps_s)
 
 
 def test_two_tags_of_one_rule_do_not_confirm_it_twice_as_fast():
-    assert events([[], [heard("siren"), heard("fire_alarm")], [heard("siren")], []]) == []
+    assert (
+        events([[], [heard("engine"), heard("machine")], [heard("engine"), heard("machine")], []])
+        == []
+    )
 
 
 def test_each_subject_has_its_own_event():
@@ -136,72 +135,73 @@ def test_a_useless_picture_is_an_event_only_if_it_lasts_without_a_break(ticks, l
 
 
 def test_a_source_has_rules_of_its_own():
-    strict = AlertPolicy(rules_for(["room"], 0.9))
-    assert severities(strict, [window(5, 0.8)]) == {} and RULES["violent_sound"].threshold == 0.5
-    assert severities(ROOM, [window(5, 0.85), seen("frozen")]) == {"violence": "critical"}
+    strict = AlertPolicy(rules_for(["room"], violence=0.9))
+    assert severities(strict, [heard("scream", 0.8)]) == {} and RULES["scream"].threshold == 0.5
+    assert severities(ROOM, [heard("scream", 0.8), seen("frozen")]) == {"violence": "critical"}
 
 
 @pytest.mark.parametrize(
-    ("last", "alerts"),
+    ("name", "alert"),
     [
-        ([window(606, 0.96)], False),
-        ([window(606, 0.96, gunshot=0.7, door_slam=0.6)], False),
-        ([window(606, 0.96, gunshot=0.9, speech=1)], True),
-        ([window(606, 0.92, 0.95)], True),
-        ([window(606, 0.92, 0.95, music=0.6)], False),
-        ([window(606, 0.98), window(612, 0.98)], True),
-        ([window(606, 0.98), window(606.5, 0.98)], False),
-        ([window(605, 0.1, 0, True), window(606, 0.92, 0.95, True)], False),
-        ([window(605, 0.92, 0.95, True), window(606, 0.92, 0.95, True)], True),
+        ("gunshot", {"violence": "critical"}),
+        ("call_for_help", {"call_for_help": "critical"}),
+        ("spoken_call", {"call_for_help": "critical"}),
+        ("smoke_alarm", {"alarm": "critical"}),
+        ("carbon_monoxide_alarm", {"alarm": "critical"}),
+        ("siren", {"alarm": "warning"}),
+        ("crying_adult", {"crying": "warning"}),
+        ("glass_breaking", {"glass_breaking": "warning"}),
     ],
 )
-def test_after_long_listening_an_alert_needs_a_second_witness(last, alerts):
-    earlier = [window(end_s, 0.05) for end_s in range(552, 606, 6)] + last[:-1]
-    assert (severities(ROOM, last[-1:], earlier, 600).get("violence") == "critical") == alerts
+def test_the_same_evidence_alerts_alike_at_any_time_and_beside_any_other_sound(name, alert):
+    for at_s in (0, 59, 61, 86_400):
+        signals = [heard(name, 0.51, at_s), heard("cat", 0.9, at_s), heard("music", 0.9, at_s)]
+        assert severities(ROOM, signals) == alert
 
 
-def test_what_is_held_back_keeps_its_score_and_says_so():
-    (decision,) = ROOM.decide([replace(window(606, 0.96), detail="gunfire")], heard_s=600)
-    event = decision.event
-    assert (event.severity, event.score) == ("info", pytest.approx(0.96))
-    assert event.reason == "There may be gunfire, but too little stands out."
+@pytest.mark.parametrize(("sensitivity", "alerts"), [("low", 1), ("normal", 2), ("high", 3)])
+def test_the_sensitivity_moves_every_measured_threshold_and_no_other(sensitivity, alerts):
+    signals = [heard("scream", 0.8), heard("siren", 0.6), heard("crying_baby", 0.3)]
+    policy = AlertPolicy(rules_for(["room"], sensitivity))
+    assert len(severities(policy, [*signals, seen("smoke", 0.4)])) == alerts
 
 
-@pytest.mark.parametrize(("talk_s", "severity"), [(0, "critical"), (50, None)])
-def test_once_a_clip_has_ended_the_violence_checks_verdict_is_enough(talk_s, severity):
-    earlier = [window(5, 0.55), *(window(end_s, 0.05) for end_s in range(10, talk_s, 6))]
-    assert severities(ROOM, earlier[:1]) == {"violence": "info"}
-    assert severities(ROOM, final_signals(earlier), earlier, talk_s).get("violence") == severity
+def test_a_worker_who_calls_for_help_is_heard_in_a_workshop():
+    policy = AlertPolicy(rules_for(["industrial"]))
+    assert severities(policy, [heard("spoken_call")]) == {"call_for_help": "critical"}
 
 
 def test_an_early_look_alerts_if_it_is_clear_and_is_otherwise_dropped():
-    assert severities(ROOM, [window(5, 0.9, provisional=True)]) == {"violence": "critical"}
-    assert severities(ROOM, [window(5, 0.55, provisional=True)]) == {}
+    assert severities(ROOM, [heard("scream", 0.9, provisional=True)]) == {"violence": "critical"}
+    assert severities(ROOM, [heard("scream", 0.55, provisional=True)]) == {}
 
 
 @pytest.mark.parametrize(
-    ("heard_s", "tags", "severity"),
+    ("signals", "quotation"),
     [
-        (5, {"crying_baby": 0.6, "cat": 0.5}, "warning"),
-        (500, {"crying_baby": 0.85, "cat": 0.6}, "info"),
-        (500, {"crying_baby": 0.85, "speech": 0.9}, "warning"),
+        ([said("I will hurt", 0, 2, 0.99), said("I will hurt you all.", 0, 3)], "you all."),
+        ([said("I will hurt you all.", 0, 3), said("hurt you all.", 1, 3, 0.99)], "I will"),
+        ([heard("scream", 0.99), said("Let go.", 1, 2), heard("scream", 0.999, 3)], "Let go."),
+        ([said("Let go.", 0, 2), said("I said let go of me.", 4, 6, 0.99)], "\u201cLet go."),
     ],
+    ids=["completed", "not cut again", "beside a scream", "the first sentence"],
 )
-def test_in_a_long_stream_a_tag_must_stand_out(heard_s, tags, severity):
-    signals = [heard(tag, score, context=tags) for tag, score in tags.items()]
-    assert severities(ROOM, signals, heard_s=heard_s)["crying"] == severity
+def test_an_alert_quotes_the_whole_sentence_that_raised_it(signals, quotation):
+    tracker = EventTracker()
+    for signal in signals:
+        tracker.update(signal.start_s, ROOM.decide([signal]))
+    (event,) = tracker.finish(10)
+    assert quotation in event.reason and event.score == pytest.approx(max(s.score for s in signals))
 
 
 def test_a_profile_excuses_what_it_expects_until_that_differs_and_never_a_threat():
     policy = replace(LEARNED, expected=("violence", "smoke", "fire"))
-    assert severities(policy, [seen("smoke"), window(2, 0.9)]) == {
+    assert severities(policy, [seen("smoke"), heard("scream")]) == {
         "smoke": "info",
         "violence": "info",
     }
     assert severities(policy, [seen("smoke"), seen("unusual_picture")]) == {"smoke": "warning"}
-    assert set(
-        severities(policy, [seen("fire"), replace(window(2, 0.55, 0.6), final=True)]).values()
-    ) == {"critical"}
+    assert set(severities(policy, [seen("fire"), said("Or else.", 0, 2)]).values()) == {"critical"}
 
 
 @pytest.mark.parametrize(
@@ -232,10 +232,10 @@ def test_crackling_is_fire_only_if_the_picture_agrees(cause, severity):
 TAGS = st.dictionaries(st.sampled_from([*AUDIOSET, "cat", "unusual_sound"]), st.floats(0, 1))
 
 
-@given(TAGS, TAGS, st.floats(0, 1), st.sampled_from([5, 500]))
-def test_a_model_that_we_did_not_measure_changes_no_other_decision(own, added, violence, heard_s):
-    ours = [heard(tag, score, context=own) for tag, score in own.items()] + [window(2, violence)]
-    theirs = [heard(tag, score, context=added, measured=False) for tag, score in added.items()]
+@given(TAGS, TAGS)
+def test_a_model_that_we_did_not_measure_changes_no_other_decision(own, added):
+    ours = [heard(tag, score) for tag, score in own.items()]
+    theirs = [heard(tag, score, measured=False) for tag, score in added.items()]
     policy = replace(LEARNED, expected=("alarm",))
-    together = policy.decide([*theirs, *ours], theirs, heard_s)
-    assert [each for each in together if each.signal.measured] == policy.decide(ours, (), heard_s)
+    together = policy.decide([*theirs, *ours], theirs)
+    assert [each for each in together if each.signal.measured] == policy.decide(ours)

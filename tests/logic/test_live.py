@@ -94,6 +94,8 @@ def test_live_sound_has_a_files_windows_however_it_arrives(sizes):
         )
     ends = [each.end_s for each in live if not each.provisional]
     assert ends == pytest.approx([each.end_s for each in windows(samples, [], None)], abs=1e-5)
+    assert [each.is_last for each in live] == [False] * (len(live) - 1) + [True]
+    assert all(each.is_first == (each.start_s < 3.21001) for each in live)
     assert ends[-1] == pytest.approx(3.21 + len(samples) / RATE, abs=1e-5)
 
 

@@ -168,6 +168,8 @@ def test_word_errors_sound_alike_and_spare_short_texts():
 @pytest.mark.parametrize(("probability", "times"), [(0.25, 3), (0.5, 1), (0.75, 1 / 3)])
 def test_calibration_sets_the_rate_of_false_alerts(probability, times):
     logits = np.random.default_rng(0).exponential(2, 1_000_000) - 9
-    threshold, temperature = threshold_and_temperature(logits[:200_000], np.ones(200_000))
+    threshold, temperature = threshold_and_temperature(
+        logits[:200_000], np.ones(200_000), FALSE_ALERTS[1]
+    )
     alerts = (logits - threshold) / temperature > np.log(probability / (1 - probability))
-    assert alerts.mean() == pytest.approx(FALSE_ALERTS * times, rel=0.35)
+    assert alerts.mean() == pytest.approx(FALSE_ALERTS[1] * times, rel=0.35)

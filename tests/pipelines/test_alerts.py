@@ -199,9 +199,9 @@ def test_training_the_fusion_writes_networks_that_the_monitor_uses(workshop, tmp
 def test_a_clip_that_the_violence_check_just_calls_violent_has_one_alert(engine, tmp_path):
     path = save(tmp_path / "a.wav", np.r_[read_sound(THREAT), noise(20, 0.001)])
     odds = (probability := engine.check_violence(path).probability) / (1 - probability)
-    for factor, severity in ((0.8, "critical"), (1.1, "info")):
+    for factor, severity in ((0.8, ["critical"]), (1.1, [])):
         strict = Engine(Settings(violence_threshold=odds * factor / (1 + odds * factor)))
         found = [
             event.severity for event in strict.monitor(path).events if event.label == "violence"
         ]
-        assert found == [severity]
+        assert found == severity

@@ -41,5 +41,5 @@ def test_training_on_a_folder_per_class_learns_the_users_meaning(sirens, tmp_pat
     flagged = lines(run("evaluate", "violence", "--data", sirens, "--sentences", 10, "--json"))[0][
         "rows"
     ]
-    assert flagged["your violent recordings"]["fused"] >= 0.75
-    assert flagged["your other recordings"]["fused"] <= 0.25
+    assert flagged["your violent recordings"]["verdict"] >= 0.75
+    assert flagged["your other recordings"]["verdict"] <= 0.25

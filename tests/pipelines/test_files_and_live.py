@@ -36,10 +36,9 @@ def amid_hiss(samples, before_s=4, after_s=4):
 
 @pytest.fixture(scope="module")
 def clips(data, tmp_path_factory):
-    def sound(folder, label):
-        return read_sound(listed_clips(data, folder, "train", f"label == '{label}'")[0].path)[
-            : 5 * RATE
-        ]
+    def sound(folder, label, name=""):
+        where = f"label == '{label}' and file.str.contains('{name}')"
+        return read_sound(listed_clips(data, folder, "train", where)[0].path)[: 5 * RATE]
 
     folder = tmp_path_factory.mktemp("clips")
     flames = frames_of(data / "videos" / "hazard" / "fire_fireplace.mp4", 4)
@@ -48,8 +47,8 @@ def clips(data, tmp_path_factory):
         "threat": amid_hiss(read_sound(THREAT)),
         "late threat": amid_hiss(read_sound(THREAT), 62),
         "figure of speech": amid_hiss(read_sound(HARMLESS)),
-        "scream": amid_hiss(sound("effects", "scream"), 11),
-        "siren": amid_hiss(sound("sounds", "siren")),
+        "scream": amid_hiss(sound("effects", "scream", "noise_of_life_012"), 11),
+        "siren": amid_hiss(sound("sounds", "siren", "2-70936")),
         "crying": amid_hiss(sound("sounds", "crying_baby")),
     }
     videos = {"fire": calm + flames + calm, "covered": calm + filmed(calm[0] * 0 + 40, 30)}

@@ -16,7 +16,7 @@ from core.models.catalogue import HubModel
 from core.models.checkpoints import Head
 from core.models.detectors import Yolo
 from core.models.members import Ast, Embedder, load_member
-from core.perception.sound.events import TAGGER, ensemble_checkpoint
+from core.perception.sound.tags import TAGGER, ensemble_checkpoint
 from core.settings import Settings
 from tests.media import TABLE, THREAT
 

@@ -25,7 +25,7 @@ def test_a_video_gives_tracks_tags_and_words(table):
     assert "cup" in {track.label for track in table.tracks}
     assert "alarm" in table.timeline[3].heard.label and table.timeline[10].heard.label == "speech"
     assert "coffee is ready" in table.transcript
-    assert {"detection", "optical flow", "sound tags"} < set(table.seconds)
+    assert {"detection", "optical flow", "sound events", "sound tags"} < set(table.seconds)
 
 
 @pytest.mark.parametrize("preset", ["basic", "standard", "advanced"])

@@ -50,7 +50,7 @@ def scene(data, engine, tmp_path_factory):
     """A machine, then a threat, a siren and a fault in it, all after the first minute."""
     gear = listed_clips(data, "machines", "train", "group == 'gear_00'")
     faulty = listed_clips(data, "machines", "test", "group == 'gear_00' and label == 'abnormal'")[0]
-    siren = listed_clips(data, "sounds", "train", "label == 'siren' and source == 'esc50'")[0]
+    siren = listed_clips(data, "sounds", "train", "file.str.contains('2-70936')")[0]
     hum = [read_sound(clip.path) for clip in gear[:9]]
     sounds = [*hum[:7], read_sound(THREAT), hum[7], read_sound(siren.path), hum[8]]
     samples = np.concatenate([*sounds, read_sound(faulty.path), noise(0.1, 0.01)])

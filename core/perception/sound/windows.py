@@ -1,6 +1,6 @@
 """Everything that is heard in one stream, window by window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -9,18 +9,46 @@ import numpy as np
 from core.features.spectra import loudness_db, spectral_shape, spectrum_shape_db
 from core.media.stream import RATE, Excerpt, Gap, Sound, Windower
 from core.models.runtime import Runtime
-from core.models.sound_encoder import BLOCK_S, WINDOW_S, blocks_in
-from core.perception.sound.events import LONG_BLOCKS, Tagger, around, audible
-from core.perception.sound.words import Encoding, WindowEncoder
+from core.models.sound_encoder import BLOCK_S, WINDOW_S, around, blocks_in
+from core.perception.sound.alarms import alarm_patterns
+from core.perception.sound.events import SoundDetector
+from core.perception.sound.own_head import OwnHead
+from core.perception.sound.tags import LONG_BLOCKS, Tagger, audible
+from core.perception.sound.words import Encoding, LanguageBranch, WindowEncoder
 from core.perception.stream import Stopwatch
-from core.perception.ticks import TICK_S, Heard, SoundTick, Tags, Transcript, Window
-from core.taxonomy import VIOLENT_SOUNDS
+from core.perception.ticks import TICK_S, Finding, Heard, SoundTick, Tags, Transcript
 
 HOP_S = 6.0  # Anything up to 4 s long is whole in some window.
+EDGE_S = (WINDOW_S - HOP_S) / 2  # This much at either end is left to the neighbouring window.
+_BEFORE_S = 4.0  # A carbon monoxide alarm repeats too slowly for one window to show it.
 _EARLY_S = 0.75
+_EARLY_BLOCKS = 3  # As many as can be new to an early look.
 _BATCH = 12  # Windows that are transcribed together cost little more than one.
 _TEXTURE_BLOCKS, _TEXTURE_LAYERS = 4, 3
-Scorer = Callable[[Excerpt, Encoding | None], Window]
+
+
+def judged_blocks(excerpt: Excerpt, averaged_over: int) -> range:
+    """Those that this window answers for, so that each sound gets one chance, in its context."""
+    blocks, edge = blocks_in(excerpt.samples), round(EDGE_S / BLOCK_S)
+    if excerpt.provisional:  # A sound's first instant says little: a sneeze begins like a shot.
+        stop = blocks - 1 - averaged_over // 2
+        return range(max(0, stop - _EARLY_BLOCKS), stop)
+    return range(0 if excerpt.is_first else edge, blocks if excerpt.is_last else blocks - edge)
+
+
+def _alarms(excerpt: Excerpt) -> Iterator[Finding]:
+    before_s = len(excerpt.before) / RATE
+    for each in alarm_patterns(np.concatenate([excerpt.before, excerpt.samples])):
+        yield Finding(each.name, each.score, each.start_s - before_s, each.end_s - before_s)
+
+
+def _placed(excerpt: Excerpt, finding: Finding) -> Finding:
+    """From the window's clock to the stream's."""
+    start_s, end_s = (
+        round(min(excerpt.start_s + time_s, excerpt.end_s), 2)
+        for time_s in (finding.start_s, finding.end_s)
+    )
+    return replace(finding, start_s=start_s, end_s=end_s, provisional=excerpt.provisional)
 
 
 @dataclass(frozen=True)
@@ -29,16 +57,25 @@ class SoundWindow:
     encoding: Encoding | None  # None in silence.
     labels: Sequence[str]
     tags: np.ndarray  # (measured models and other members, blocks, labels)
-    violence: Window | None = None
+    findings: Sequence[Finding] = ()
 
     @classmethod
     def tagged(
-        cls, excerpt: Excerpt, encoding: Encoding | None, tagger: Tagger | None
+        cls,
+        excerpt: Excerpt,
+        encoding: Encoding | None,
+        tagger: Tagger | None,
+        emergencies: Mapping[str, np.ndarray] | None = None,
     ) -> "SoundWindow":
-        labels = tagger.labels if tagger else ()
+        """The tags include the `emergencies`, so that a page shows what raised an alert."""
+        own = tagger.labels if tagger else ()
+        labels = tuple(dict.fromkeys([*own, *(emergencies or ())]))
         tags = np.zeros((2, blocks_in(excerpt.samples), len(labels)))
         if tagger and encoding:
-            tags = np.array(tagger.probabilities(encoding)) * audible(excerpt.samples)
+            tags[..., : len(own)] = tagger.probabilities(encoding) * audible(excerpt.samples)
+        for label, scores in (emergencies or {}).items():
+            column = tags[0, :, labels.index(label)]
+            np.maximum(column, scores, out=column, where=scores >= 0.5)
         return cls(excerpt, encoding, labels, tags)
 
     @property
@@ -69,14 +106,6 @@ class SoundWindow:
             spectrum_shape_db(samples[span.start * size : span.stop * size]),
         )
 
-    def most_violent_tags(self, *span_s: float) -> Tags:
-        """An early look counts only what is new, or each sound would get a dozen chances."""
-        since_s = self.excerpt.end_s - 2 * _EARLY_S if self.excerpt.provisional else 0
-        first, last = (self._block(max(time_s, since_s)) for time_s in span_s)
-        blocks = self.tags[0, first : last + 1]
-        violent = blocks * [label in VIOLENT_SOUNDS for label in self.labels]
-        return self._named(blocks[violent.max(axis=1, initial=0).argmax()])
-
     def _block(self, time_s: float) -> int:
         return min(max(round((time_s - self.excerpt.start_s) / BLOCK_S), 0), self.tags.shape[1] - 1)
 
@@ -92,7 +121,6 @@ class SoundPerception:
         runtime: Runtime,
         stopwatch: Stopwatch,
         tagger: Tagger | None,
-        scorer: Scorer | None,
         *,
         words: bool = True,
         live: bool = False,
@@ -100,8 +128,12 @@ class SoundPerception:
     ) -> None:
         self.encoder = WindowEncoder(runtime)
         early_s = _EARLY_S if live else None
-        self._windower = Windower(window_s=WINDOW_S, hop_s=HOP_S, early_s=early_s)
-        self._stopwatch, self._tagger, self._scorer, self._words = stopwatch, tagger, scorer, words
+        self._windower = Windower(
+            window_s=WINDOW_S, hop_s=HOP_S, early_s=early_s, before_s=_BEFORE_S
+        )
+        self._stopwatch, self._tagger, self._words = stopwatch, tagger, words
+        self._detector = runtime.shared(SoundDetector)
+        self._language, self._own = runtime.shared(LanguageBranch), runtime.shared(OwnHead)
         self._least = 2 * _BATCH if batched else 1
         self._waiting: list[Excerpt] = []
 
@@ -129,11 +161,33 @@ class SoundPerception:
         return list(map(self._described, excerpts, encodings))
 
     def _described(self, excerpt: Excerpt, encoding: Encoding | None) -> SoundWindow:
+        if not encoding:
+            return SoundWindow.tagged(excerpt, encoding, self._tagger)
+        with self._stopwatch("sound events"):
+            scores = self._detector.scores(encoding.samples, encoding.embedding)
+            found = [*self._sounds(excerpt, scores), *_alarms(excerpt)]
+            found += self._own.findings(encoding.embedding)
+        with self._stopwatch("threats and calls in words"):
+            found += self._said(excerpt, encoding)
         with self._stopwatch("sound tags"):
-            window = SoundWindow.tagged(excerpt, encoding, self._tagger)
-        if not self._scorer:
-            return window
-        with self._stopwatch("violence"):
-            violence = self._scorer(excerpt, encoding)
-        tags = window.most_violent_tags(*violence.evidence_s)
-        return replace(window, violence=replace(violence, tags=tags))
+            window = SoundWindow.tagged(excerpt, encoding, self._tagger, scores)
+        return replace(window, findings=[_placed(excerpt, finding) for finding in found])
+
+    def _sounds(self, excerpt: Excerpt, scores: Mapping[str, np.ndarray]) -> Iterator[Finding]:
+        """One for each kind and block, however unlikely."""
+        for label, own in scores.items():
+            if label not in self._own.replaces:
+                for block in judged_blocks(excerpt, self._detector.thresholds[label].blocks):
+                    yield Finding(label, float(own[block]), block * BLOCK_S, (block + 1) * BLOCK_S)
+
+    def _said(self, excerpt: Excerpt, encoding: Encoding) -> Iterator[Finding]:
+        if not encoding.speech:
+            return
+        for said in self._language.utterances(
+            encoding.speech,
+            is_first=excerpt.is_first,
+            is_last=excerpt.is_last,
+            is_provisional=excerpt.provisional,
+        ):
+            for name, score in (("spoken_threat", said.threat), ("spoken_call", said.call)):
+                yield Finding(name, score, said.start_s, said.end_s, said.text)

@@ -17,7 +17,7 @@ from core.monitor.causes import BURST_TICKS, picture_token, sound_token
 from core.perception.perception import Perception
 from core.perception.picture.zones import Zones
 from core.perception.presets import PRESETS
-from core.perception.sound.events import TAGGER, Tagger
+from core.perception.sound.tags import TAGGER, Tagger
 from core.perception.sound.windows import SoundWindow
 from core.perception.sound.words import Encoding
 from core.perception.stream import play

@@ -15,7 +15,7 @@ from core.models.checkpoints import Head, write_checkpoint
 from core.models.graphs.fusion import CrossAttention, Fuser, Light
 from core.monitor.causes import SENSE_HEADS, TASKS, TOKENS, CrossModalFusion, summary
 from core.perception.presets import FUSION_NETWORKS
-from core.perception.sound.events import TAGGER
+from core.perception.sound.tags import TAGGER
 from core.training.fitting import DEVICE, fit_head, mixed_precision
 from core.training.labels import CAUSES
 from core.training.monitor.bursts import (

@@ -13,18 +13,17 @@ from core.engine import Engine
 from core.models.checkpoints import Head
 from core.models.members import embedder, load_member
 from core.models.runtime import Runtime
+from core.models.sound_encoder import around
 from core.perception.presets import ENSEMBLE
-from core.perception.sound.events import (
+from core.perception.sound.tags import (
     LONG_BLOCKS,
     SHORT_BLOCKS,
     TAGGER,
-    around,
     ensemble_checkpoint,
 )
-from core.taxonomy import OVERLAPPING_TAGS
 from core.training.clips import Clip, listed_clips
 from core.training.fitting import fit_head
-from core.training.labels import QUIET_SOUNDS, SAME_TAG, UNSPECIFIC_SOUNDS
+from core.training.labels import OVERLAPPING_TAGS, QUIET_SOUNDS, SAME_TAG, UNSPECIFIC_SOUNDS
 from core.training.observing import Observation, observe
 from core.training.violence.corpus import everyday_clips, sound_class
 from core.training.violence.windows import backgrounds_of, recorded_windows

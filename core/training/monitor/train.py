@@ -9,9 +9,11 @@ from core.settings import Settings
 from core.training.monitor.fusion import train_fusion
 from core.training.monitor.hazards import train_hazards
 from core.training.monitor.tags import train_tags
+from core.training.sound.train import train_detector
 
 # In the order of training, since the fusion reads the tags; and the folders that each needs.
 PARTS = {
+    "events": ("sounds",),
     "tags": ("sounds",),
     "hazards": ("hazards",),
     "fusion": ("sounds", "scenes", "hazards", "videos"),
@@ -26,7 +28,12 @@ def train(settings: Settings, data: Path, out: Path, parts: Sequence[str] = ()) 
         raise InputError(f"{data} lacks the folders for that. Of the parts, {needs}.")
     out.mkdir(parents=True, exist_ok=True)
     engine = Engine(settings.model_copy(update={"checkpoints": out}))
-    steps = {"tags": train_tags, "hazards": train_hazards, "fusion": train_fusion}
+    steps = {
+        "events": train_detector,
+        "tags": train_tags,
+        "hazards": train_hazards,
+        "fusion": train_fusion,
+    }
     for part in possible:
         if part in (parts or possible):
             steps[part](engine, data, out)

@@ -1,21 +1,19 @@
-"""Fitting the voice heads, the sound head and the paper's forest."""
+"""Fitting the paper's forest, and a head on a user's own recordings."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
-from core.models.checkpoints import Head
-from core.perception.sound.events import AcousticBranch, spans_of
-from core.taxonomy import VIOLENT_SOUNDS
-from core.training.clips import Clip
+from core.models.checkpoints import Forest, Head
+from core.perception.sound.own_head import VIOLENT_CLASSES, spans_of
 from core.training.fitting import as_arrays, fit_head
 from core.training.observing import Observation
-from core.training.violence.corpus import sound_class, sounds_violent, voice_class
+from core.training.violence.corpus import sound_class, sounds_violent
 
 log = logging.getLogger(__name__)
 PAPER_GRID = {
@@ -28,17 +26,18 @@ _SEARCH_ROWS = 1200
 _ROWS_PER_TREE = 2500  # Keeps the largest forest of the grid well under 10 MB.
 
 
-def fit_acoustic(windows: Sequence[Observation], forest_options: dict[str, Any]) -> AcousticBranch:
+def fit_forest(windows: Sequence[Observation], options: dict[str, Any]) -> Forest:
     rows = min(len(windows), _ROWS_PER_TREE)
-    forest = _forest(max_samples=rows, **forest_options).fit(*_forest_table(windows))
-    voices, tones = span_table(windows, voice_class)
-    sides = ["violent" if tone in VIOLENT_SOUNDS else "other" for tone in tones]
-    return AcousticBranch(
-        voice=_fit(voices, sides, hidden=[128], epochs=4, rate=5e-4),
-        tone=_fit(voices, tones, hidden=[128], epochs=6, rate=5e-4),
-        sound=_fit(*span_table(windows, sound_class), hidden=[256], epochs=7, rate=7e-4),
-        forest=as_arrays(forest),
-    )
+    return as_arrays(_forest(max_samples=rows, **options).fit(*_forest_table(windows)))
+
+
+def fit_own_head(windows: Sequence[Observation]) -> Head:
+    features, names = span_table(windows)
+    counts = Counter(names)
+    labels = sorted(counts)
+    weights = np.array([counts[name] ** -0.5 * (1 + (name in VIOLENT_CLASSES)) for name in names])
+    targets = np.searchsorted(labels, names)
+    return fit_head(features, targets, labels, weights=weights, noise=0.3, epochs=7, rate=7e-4)
 
 
 def search_forest(windows: Sequence[Observation]) -> dict[str, Any]:
@@ -62,22 +61,11 @@ def _forest_table(windows: Sequence[Observation]) -> tuple[np.ndarray, list[bool
     return np.stack([window.timbre for window in windows]), violent
 
 
-def _fit(features: np.ndarray, names: list[str], **options: Any) -> Head:
-    counts = Counter(names)
-    labels = sorted(counts)
-    weights = np.array([counts[name] ** -0.5 * (1 + (name in VIOLENT_SOUNDS)) for name in names])
-    return fit_head(
-        features, np.searchsorted(labels, names), labels, weights=weights, noise=0.3, **options
-    )
-
-
-def span_table(
-    windows: Sequence[Observation], name: Callable[[Clip], str | None]
-) -> tuple[np.ndarray, list[str]]:
+def span_table(windows: Sequence[Observation]) -> tuple[np.ndarray, list[str]]:
     """The embedding and the class of every span that has a clear one."""
     features, names = [], []
     for window in windows:
-        classes = [name(part) for part in window.parts]
+        classes = [sound_class(part) for part in window.parts]
         spans = spans_of(window.embedding)
         labelled = [
             (span, label)
@@ -96,9 +84,9 @@ def span_class(
     """A violent part that is plainly heard comes first, then speech, then the loudest part."""
     heard = [(classes[i], presence[i], share[i]) for i in np.argsort(-share) if classes[i]]
     plain = [name for name, own, against in heard if own >= 0.4 and against >= 0.1]
-    if violent := [name for name in plain if name in VIOLENT_SOUNDS]:
+    if violent := [name for name in plain if name in VIOLENT_CLASSES]:
         return violent[0]
-    if any(name in VIOLENT_SOUNDS and own > 0.02 for name, own, _ in heard):
+    if any(name in VIOLENT_CLASSES and own > 0.02 for name, own, _ in heard):
         return None  # The edge of something violent is neither.
     if "speech" in plain:
         return "speech"

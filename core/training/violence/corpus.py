@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.errors import InputError
-from core.taxonomy import VIOLENT_SOUNDS
+from core.perception.sound.own_head import VIOLENT_CLASSES
 from core.training.clips import Clip, class_folder, listed_clips
 from core.training.labels import AMBIGUOUS_SOUNDS, VOICE_CLASSES
 
 OWN_CLASSES = ("violent", "non_violent")
 SPOKEN_VIOLENCE = ("threat", "plea")
+_VIOLENT_VOICES = ("shouting", "distress")
 
 
 def recorded_clips(data: Path, split: str) -> list[Clip]:
@@ -47,7 +48,7 @@ def everyday_clips(data: Path) -> list[Clip]:
 
 
 def voice_class(clip: Clip) -> str | None:
-    """What the voice head should call the clip; None for one that is not its business."""
+    """None for a clip that is no voice."""
     if clip.collection in ("voices", "own"):
         return VOICE_CLASSES.get(clip.label, "calm")
     return "calm" if clip.collection == "spoken" or clip.label == "speech" else None
@@ -60,7 +61,7 @@ def sound_class(clip: Clip) -> str:
 
 
 def sounds_violent(clip: Clip) -> bool:
-    return voice_class(clip) in VIOLENT_SOUNDS or sound_class(clip) in VIOLENT_SOUNDS
+    return voice_class(clip) in _VIOLENT_VOICES or sound_class(clip) in VIOLENT_CLASSES
 
 
 def is_violent(clip: Clip) -> bool:

@@ -10,25 +10,23 @@ import pandas as pd
 from rich.progress import track
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
-from core.alerts.gates import pooled_probability
 from core.engine import Engine
 from core.errors import InputError
 from core.models.catalogue import WHISPER
 from core.perception.sound.words import LanguageBranch
+from core.taxonomy import SENSITIVITIES
 from core.training.clips import Clip, listed_clips
 from core.training.observing import observe
 from core.training.progress import CONSOLE
 from core.training.report import Report, auc, table
 from core.training.synthesis import VOICES, spoken_clips
 from core.training.texts import public_texts, written_sentences
-from core.training.violence.acoustic import fit_acoustic
+from core.training.violence.acoustic import fit_forest
 from core.training.violence.corpus import is_violent, recorded_clips, sounds_violent
 from core.training.violence.importance import importance
-from core.training.violence.train import PAPER_FUSION
 from core.training.violence.windows import LOOK_ALIKES, recorded_windows, vocal_windows
-from core.violence.fusion import INPUTS, Fusion
 
-COLUMNS = ["forest", "voice", "sound", "acoustic", "language", "paper", "fused"]
+COLUMNS = ["forest", "voice", "sound", "acoustic", "language", "fusion", "verdict"]
 ACTED_CORPORA = ("ased", "emodb", "nemo", "ravdess")
 GROUPS = {
     "screams, gunshots, explosions": "label in ['scream', 'gunshot', 'explosion']",
@@ -39,7 +37,7 @@ GROUPS = {
     "other voices": "collection == 'voices' and not violent",
     "calmly spoken threats": "label == 'threat'",
     "calmly spoken pleas": "label == 'plea'",
-    "harmless look-alike sentences": "label == 'lookalike'",
+    "harmless look-alike sentences": "label in ['lookalike', 'call_lookalike']",
     "your violent recordings": "label == 'violent'",
     "your other recordings": "label == 'non_violent'",
 }
@@ -49,13 +47,14 @@ def evaluate(
     engine: Engine, data: Path, *, sentences: int = 1000, leave_out: bool = False
 ) -> Report:
     clips = recorded_clips(data, "test")
-    written = written_sentences("test").sample(frac=1, random_state=0)[:sentences]
+    written = written_sentences("test").query("kind != 'call'")
+    written = written.sample(frac=1, random_state=0)[:sentences]
     clips += spoken_clips(written, VOICES["test"], engine.settings.home / "cache" / "speech")
     scores = _score(engine, clips)
     groups = {name: rows for name, where in GROUPS.items() if len(rows := scores.query(where))}
     parts = {f"all {name}": rows for name, rows in scores.groupby("collection")}
     parts |= {"/".join(name): rows for name, rows in scores.groupby(["collection", "source"])}
-    threshold = engine.settings.violence_threshold
+    threshold = engine.settings.violence_threshold or SENSITIVITIES[engine.settings.sensitivity]
     report = {
         "Share flagged": table(
             {
@@ -71,7 +70,7 @@ def evaluate(
             }
         ),
     }
-    said = (scores.fused >= threshold).rename("flagged")
+    said = (scores.verdict >= threshold).rename("flagged")
     report["Confusion"] = pd.crosstab(scores.violent, said)
     report |= importance(engine)
     if (texts := public_texts(data, "test")) is not None:
@@ -111,7 +110,6 @@ def word_error_rate(clips: Sequence[Clip], transcripts: Sequence[str]) -> float:
 
 
 def _score(engine: Engine, clips: Sequence[Clip]) -> pd.DataFrame:
-    paper = Fusion.load(engine.runtime.checkpoint(PAPER_FUSION))
     rows = []
     for clip in track(clips, "Checking test clips", console=CONSOLE):
         row = vars(clip) | {"violent": is_violent(clip), "transcript": ""}
@@ -120,12 +118,8 @@ def _score(engine: Engine, clips: Sequence[Clip]) -> pd.DataFrame:
         except InputError as error:  # A refused clip counts as one that raised no alarm.
             CONSOLE.print(error, markup=False)
         else:
-            inputs = np.array(
-                [[w.branches[name] for name in INPUTS] for w in result.windows], float
-            )
             row |= result.branches | {
-                "paper": pooled_probability(paper.probabilities(inputs).tolist()),
-                "fused": result.probability,
+                "verdict": result.probability,
                 "transcript": result.transcript,
             }
         rows.append(row)
@@ -150,18 +144,15 @@ def _text_table(engine: Engine, texts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _left_out(engine: Engine, data: Path) -> pd.DataFrame:
-    """Refit the acoustic branch without each corpus, and score that corpus's test clips."""
+    """Refit the forest without each corpus, and score that corpus's test clips."""
     windows = recorded_windows(engine.runtime, data) + vocal_windows(engine.runtime, data)
     tested = observe(engine.runtime, listed_clips(data, "voices", "test"))
     rows = {}
     for corpus in ACTED_CORPORA:
         if unseen := [window for window in tested if window.parts[0].source == corpus]:
             rest = [w for w in windows if not any(p.source.startswith(corpus) for p in w.parts)]
-            branch = fit_acoustic(rest, {"max_depth": 20})
-            scores = [branch.score(window.embedding, window.timbre) for window in unseen]
+            forest = fit_forest(rest, {"max_depth": 20})
+            scores = [forest.probability(window.timbre) for window in unseen]
             truth = [sounds_violent(window.parts[0]) for window in unseen]
-            rows[corpus] = {
-                name: auc(truth, [getattr(score, name) for score in scores])
-                for name in ("forest", "voice")
-            }
+            rows[corpus] = {"forest": auc(truth, scores)}
     return table(rows | {"mean": table(rows).mean().to_dict()})

@@ -16,7 +16,7 @@ from sklearn.metrics import log_loss
 from core.training.observing import Observation
 from core.training.violence.corpus import is_violent, sounds_violent, voice_class
 from core.training.violence.windows import LOOK_ALIKES
-from core.violence.fusion import INPUTS, Fusion, without_words
+from core.violence.fusion import Fusion
 
 log = logging.getLogger(__name__)
 # The weight of each kind of window. Most of what people record is harmless talk and noise.
@@ -29,6 +29,7 @@ PRIOR = {
     ("look-alike", False): 1.0,
     ("spoken", False): 1.4,
 }
+_IS_WORDS = [False, False, False, True]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def fusion_table(windows: Sequence[Observation], inputs: np.ndarray) -> Table:
     weights = np.array([PRIOR[kind] / counts[kind] for kind in kinds])
     folds = np.array([window.fold for window in windows])
     return Table(
-        np.vstack([inputs[transcribed], without_words(inputs)]),
+        np.vstack([inputs[transcribed], np.where(_IS_WORDS, np.nan, inputs)]),
         np.array([violent for _, violent in kinds]),
         weights / weights.mean(),
         np.concatenate([folds[transcribed], folds]),
@@ -66,15 +67,12 @@ def _kind(window: Observation, *, words: bool) -> tuple[str, bool]:
     return "voice" if voice_class(lead) else "sound", bool(violent)
 
 
-def fit_fusion(
-    table: Table, *, uses: Sequence[str] = INPUTS, trials: int = 20
-) -> tuple[Fusion, np.ndarray]:
-    """The fusion of the inputs in `uses`, and its out-of-fold probabilities."""
-    inputs = np.where(np.isin(INPUTS, uses), table.inputs, np.nan)
+def fit_fusion(table: Table, *, trials: int = 8) -> Fusion:
+    inputs = table.inputs
     matrix = xgboost.DMatrix(inputs, table.violent, weight=table.weights)
 
     def fit(options: dict[str, Any], rows: np.ndarray) -> xgboost.Booster:
-        fixed = {"objective": "binary:logistic", "monotone_constraints": (1,) * len(INPUTS)}
+        fixed = {"objective": "binary:logistic", "monotone_constraints": (1,) * inputs.shape[1]}
         return xgboost.train(fixed | options, matrix.slice(np.flatnonzero(rows)), 200)
 
     def out_of_fold(options: dict[str, Any]) -> np.ndarray:
@@ -96,13 +94,11 @@ def fit_fusion(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=6))
     study.optimize(loss, n_trials=trials)
-    log.info(
-        "Fusion of %s: loss %.4f with %s", ", ".join(uses), study.best_value, study.best_params
-    )
+    log.info("Fusion: loss %.4f with %s", study.best_value, study.best_params)
     margins = out_of_fold(study.best_params)[:, None]
     line = LogisticRegression().fit(margins, table.violent, table.weights)
     booster = fit(study.best_params, np.ones(len(inputs), bool))
     booster.set_attr(
         format="1", slope=str(line.coef_.item()), intercept=str(line.intercept_.item())
     )
-    return Fusion(booster), line.predict_proba(margins)[:, 1]
+    return Fusion(booster)

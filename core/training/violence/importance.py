@@ -14,9 +14,9 @@ _LEVELS, _SHOWN = 4, 15
 def importance(engine: Engine) -> Report:
     """The forest keeps no impurities, so each of its top levels counts alike, split by split."""
     gains = engine.scorer.fusion.booster.get_score(importance_type="total_gain")
-    fusion = pd.Series({name: gains.get(f"f{index}", 0) for index, name in enumerate(INPUTS)})
+    fusion = pd.Series({name: gains.get(f"f{index}", 0) for index, name in enumerate(INPUTS, 2)})
     names = [f"{kind}_{index}" for kind, count in _TIMBRE.items() for index in range(count)]
-    forest, splits = engine.scorer.acoustic.forest, np.zeros(len(names))
+    forest, splits = engine.scorer.forest, np.zeros(len(names))
     nodes = forest.roots
     for level in range(_LEVELS):
         nodes = nodes[forest.children[nodes, 0] != nodes]

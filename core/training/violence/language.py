@@ -25,7 +25,8 @@ OUTPUTS = ["violent", "calls"]
 PATIENCE, BATCH, RANK = 1, 24, 16
 # What an epoch is made of. The shares stand in for class weights.
 SHARES = {"threat": 0.21, "call": 0.14, "written harmless": 0.35, "public harmless": 0.30}
-FALSE_ALERTS = 0.15 / 1000  # For each output and utterance. An hour of talk has about 1,000.
+# Per utterance, of which an hour of talk has about 1,000. Threats are harder to tell than calls.
+FALSE_ALERTS = (0.6 / 1000, 0.15 / 1000)
 _TAIL = 0.001  # The share of harmless talk from which rarer false alerts are extrapolated.
 _SUSPECTS = 2000  # How many texts the network reads in a search for false alerts.
 
@@ -186,7 +187,10 @@ def _calibrate(
         return np.zeros(len(OUTPUTS)), np.ones(len(OUTPUTS))
     sample = _suspects_and_others(talk, _SUSPECTS, rng)
     logits = _all_logits(model, sample)
-    fits = [threshold_and_temperature(column, sample.weight.to_numpy()) for column in logits.T]
+    fits = [
+        threshold_and_temperature(column, sample.weight.to_numpy(), share)
+        for column, share in zip(logits.T, FALSE_ALERTS, strict=True)
+    ]
     thresholds, temperatures = np.transpose(fits)
     log.info("Language: thresholds %s, temperatures %s", thresholds, temperatures)
     return thresholds, temperatures
@@ -202,8 +206,10 @@ def _suspects_and_others(texts: pd.DataFrame, count: int, rng: np.random.Generat
     )
 
 
-def threshold_and_temperature(logits: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The logit that `FALSE_ALERTS` of harmless texts exceed, and the scale of their tail.
+def threshold_and_temperature(
+    logits: np.ndarray, weights: np.ndarray, share: float
+) -> tuple[float, float]:
+    """The logit that this `share` of harmless texts exceed, and the scale of their tail.
 
     So few exceed it that an exponential is fitted to the highest. Dividing by its scale makes
     false alerts three times rarer at a probability of 0.75, and three times commoner at 0.25.
@@ -212,7 +218,7 @@ def threshold_and_temperature(logits: np.ndarray, weights: np.ndarray) -> tuple[
     logits, shares = logits[order], weights[order] / weights.sum()
     count = min(max(int(np.searchsorted(shares.cumsum(), _TAIL)), 10), len(logits) - 1)
     scale = max(np.average(logits[:count] - logits[count], weights=shares[:count]), 0.1)
-    return logits[count] + scale * np.log(shares[:count].sum() / FALSE_ALERTS), scale
+    return logits[count] + scale * np.log(shares[:count].sum() / share), scale
 
 
 @torch.no_grad()

@@ -1,9 +1,9 @@
-"""The windows that the acoustic branch and the fusion are fitted on."""
+"""The windows that the forest and the fusion are fitted on."""
 
 from pathlib import Path
 
 from core.models.runtime import Runtime
-from core.taxonomy import VIOLENT_SOUNDS
+from core.perception.sound.own_head import VIOLENT_CLASSES
 from core.training.clips import Clip
 from core.training.observing import Observation, observe
 from core.training.synthesis import VOICES, noise_clips, spoken_clips
@@ -22,13 +22,14 @@ LOOK_ALIKES = (
     "street_music",
 )
 PASSES = 3
+_SPOKEN = ("threat", "plea", "lookalike", "everyday", "rude")
 
 
 def recorded_windows(runtime: Runtime, data: Path) -> list[Observation]:
     """Every training clip as it is, and then several times in medleys."""
     clips = recorded_clips(data, "train")
     everyday = everyday_clips(data) + noise_clips(runtime.settings.home / "cache" / "noise")
-    scarce = [clip for clip in clips if sound_class(clip) in (*VIOLENT_SOUNDS, *LOOK_ALIKES)]
+    scarce = [clip for clip in clips if sound_class(clip) in (*VIOLENT_CLASSES, *LOOK_ALIKES)]
     voices = [clip for clip in clips if clip.collection == "voices"]
     # Encoding each of these in every pass would double the time and add little.
     others = sorted({*clips, *everyday} - {*voices, *scarce}, key=lambda clip: clip.path)
@@ -64,7 +65,7 @@ def spoken_windows(runtime: Runtime, data: Path, sentences: int) -> list[Observa
 
     They are spoken by a synthesiser, alone and then among real voices, sounds and noise.
     """
-    said = written_sentences("train").query("held_out and kind not in ['prose', 'broadcast']")
+    said = written_sentences("train").query("held_out and kind in @_SPOKEN")
     held_out = said.sample(frac=1, random_state=0)
     folder = runtime.settings.home / "cache" / "speech"
     spoken = spoken_clips(held_out[:sentences], VOICES["train"], folder)

@@ -1,0 +1,1 @@
+"""Training the sound-event detector, and measuring it on long streams."""
