@@ -74,7 +74,8 @@ def test_after_a_jump_the_picture_and_the_sound_go_on_together(
     parts = (CALM, noise(7, 0.002), clocks_s[0]), (flames, read_sound(THREAT), clocks_s[1])
     found = alerts(engine.monitor(joined(tmp_path / "a.ts", *parts)))
     assert found["fire"].start_s == pytest.approx(second_s, abs=1)
-    assert found["violence"].start_s - found["fire"].start_s == pytest.approx(0.4, abs=0.6)
+    # The alert begins with the first sentence or the second, as Whisper happens to divide them.
+    assert 0 <= found["violence"].start_s - found["fire"].start_s <= 2
 
 
 @pytest.mark.parametrize(("clock_s", "verdict"), [(10, "clear"), (50, "incomplete")])
