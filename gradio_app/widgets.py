@@ -135,7 +135,7 @@ def sensitivity(engine: Engine, elem_id: str) -> Any:
         choices,
         value=engine.settings.sensitivity,
         label="Sensitivity",
-        info="Measured on emergency sounds hidden in noisy recordings. Your place will differ.",
+        info="Measured on noisy recordings. Unfamiliar sound raises several times the false alerts.",
         elem_id=elem_id,
     )
 

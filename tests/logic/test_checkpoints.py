@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from core import ModelError
 from core.models.checkpoints import Forest, Head, read_checkpoint, write_checkpoint
 from core.training.fitting import as_arrays, fit_head
-from core.violence.fusion import FUSION, INPUTS, Fusion
+from core.violence.fusion import FUSION, INPUTS, Fusion, fusion_inputs
 from tests.media import ROOT
 
 FEATURES = np.random.default_rng(0).normal(3, 2, (600, 6)).astype("f4")
@@ -40,6 +40,7 @@ def test_more_evidence_never_lowers_the_shipped_fusion(raised):
     before = np.random.default_rng(0).random((500, len(INPUTS))) ** 3
     after = before.copy()
     after[:, raised] **= 0.3
+    before, after = (np.array([fusion_inputs(*row) for row in rows]) for rows in (before, after))
     assert (fusion.probabilities(after) >= fusion.probabilities(before) - 1e-6).all()
 
 
