@@ -135,7 +135,7 @@ def sensitivity(engine: Engine, elem_id: str) -> Any:
         choices,
         value=engine.settings.sensitivity,
         label="Sensitivity",
-        info="Measured on noisy recordings. Unfamiliar sound raises several times the false alerts.",
+        info="Measured on noisy sound. Unfamiliar places raise several times the false alerts.",
         elem_id=elem_id,
     )
 
