@@ -91,6 +91,15 @@ class EventStore:
             (row,) = database.execute("SELECT * FROM events WHERE key = ?", (key,))
         return self._stored(row)
 
+    def keys_during(self, event: Event, prefix: str) -> list[str]:
+        """Of the stored events that overlap it in time, those keys that begin with `prefix`."""
+        with self._database() as database:
+            rows = database.execute(
+                "SELECT key FROM events WHERE key GLOB ? AND start_s < ? AND end_s > ? ORDER BY id",
+                (f"{prefix}*", event.end_s, event.start_s),
+            )
+            return [key for (key,) in rows]
+
     def attach(self, number: int, kind: str, write: Callable[[Path], object]) -> StoredEvent:
         """Add a `picture` or a `clip`, which `write` puts at a path. It appears whole, or not."""
         target = self.folder / (self._row(number)["stem"] + _SUFFIXES[kind])

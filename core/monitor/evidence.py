@@ -24,10 +24,16 @@ def keep_recorded(
     with path.open("rb") as file:
         digest = hashlib.sha256(file.read(1 << 20))
     digest.update(repr((path.name, path.stat().st_size, result.zones)).encode())
-    kept = []
+    kept, keys = [], []
     for event in result.events:
         parts = digest.hexdigest(), event.label, str(event.start_s), event.subject
-        kept.append(store.put(event, source=path.name, key=" ".join(filter(None, parts))))
+        keys.append(" ".join(filter(None, parts)))
+    for index, event in enumerate(result.events):
+        # Another release or sensitivity may find the same event a moment earlier or later.
+        held = store.keys_during(event, f"{digest.hexdigest()} {event.label} ")
+        if keys[index] not in held and not event.subject:
+            keys[index] = next((key for key in held if key not in keys), keys[index])
+        kept.append(store.put(event, source=path.name, key=keys[index]))
     for index, event in enumerate(result.events):
         if event.is_alert and not kept[index].clip:
             progress(event.start_s, result.duration_s)
