@@ -27,10 +27,9 @@ def test_pytorch_and_openvino_agree(engine):
     assert result.branches == pytest.approx(expected.branches, abs=0.05)
 
 
-def test_our_whisper_is_the_published_one(monkeypatch):
-    monkeypatch.setattr(sound_encoder, "_PADDED_S", 30)
+def test_our_whisper_is_the_published_one():
     samples, runtime = read_sound(THREAT), Runtime(Settings(runtime="torch"))
-    _, states = sound_encoder.SoundEncoder(runtime).encode(samples)
+    _, states = sound_encoder.SoundEncoder(runtime).encode(samples, padded_s=30)
     logits, _ = Transcriber(runtime)._start(["en"], states[None])
     mel = WhisperFeatureExtractor()(samples, sampling_rate=RATE, return_tensors="pt").input_features
     with torch.no_grad():
