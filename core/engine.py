@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from core.alerts.policy import violence_threshold
 from core.cameras.session import LiveSession, Load
 from core.cameras.sources import Source, named, read_sources
 from core.errors import HearsightError, InputError
@@ -140,9 +141,16 @@ class Engine:
         return result
 
     def sensitivities(self) -> dict[str, dict[str, float]]:
-        """Each one's `threshold`, and its `recall` and `false_alerts` an hour on held-out sound."""
+        """Each one's thresholds, and its `recall` and `false_alerts` an hour on held-out sound."""
         costs = self.runtime.shared(SoundDetector).costs
-        return {name: {"threshold": each, **costs[name]} for name, each in SENSITIVITIES.items()}
+        return {
+            name: {
+                "threshold": each,
+                "violence_threshold": violence_threshold(self.settings, name),
+                **costs[name],
+            }
+            for name, each in SENSITIVITIES.items()
+        }
 
     def score_text(self, text: str) -> float:
         """The probability that English text threatens harm, or pleads under attack."""

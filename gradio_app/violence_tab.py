@@ -56,8 +56,8 @@ def build(engine: Engine) -> None:
         return analysed, _show(analysed, threshold)
 
     analysed = gr.State()
-    levels = {name: each["threshold"] for name, each in engine.sensitivities().items()}
-    default = engine.settings.violence_threshold or levels[engine.settings.sensitivity]
+    levels = {name: each["violence_threshold"] for name, each in engine.sensitivities().items()}
+    default = levels[engine.settings.sensitivity]
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
             upload = gr.File(label="Audio or video file", height=170, elem_id="violence-upload")

@@ -7,6 +7,7 @@ from core.alerts.signals import Signal, rescaled
 from core.errors import InputError
 from core.events.event import Event
 from core.media.stream import TimedBuffer
+from core.settings import Settings
 from core.taxonomy import RULES, SENSITIVITIES, Rule
 
 _MEMORY_S = 20  # How far back the policy looks.
@@ -34,6 +35,13 @@ def check_sensitivity(name: str) -> str:
         choices = ", ".join(SENSITIVITIES)
         raise InputError(f"There is no sensitivity called {name!r}. Choose from {choices}.")
     return name
+
+
+def violence_threshold(settings: Settings, sensitivity: str | None = None) -> float:
+    """The settings' own, unless a sensitivity is asked for that is not theirs."""
+    name = check_sensitivity(sensitivity or settings.sensitivity)
+    own = settings.violence_threshold if name == settings.sensitivity else None
+    return own or SENSITIVITIES[name]
 
 
 def rules_for(

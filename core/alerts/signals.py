@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.media.stream import Gap
-from core.perception.ticks import TICK_S, Finding, PictureTick, Tick
+from core.perception.ticks import FAINTEST, TICK_S, Finding, PictureTick, Tick
 from core.records import Box
 from core.taxonomy import EMERGENCIES
 
-_FAINTEST_TAG = 0.01
 _TRACKED = 0.25  # The confidence from which a tracked person counts.
 
 
@@ -43,7 +42,7 @@ def signals_of(tick: Tick) -> Iterator[Signal]:
     span_s = tick.start_s, tick.start_s + TICK_S
     for sound in tick.sounds.values():
         for tag, score in sound.tags.items():
-            if score >= _FAINTEST_TAG and tag not in EMERGENCIES:  # Those come as findings.
+            if score >= FAINTEST and tag not in EMERGENCIES:  # Those come as findings.
                 yield Signal(tag, "sound", score, *span_s, lasted_s=sound.lasted_s[tag])
         for tag, score in sound.member_tags.items():
             yield Signal(tag, "sound", score, *span_s, measured=False)

@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from core.cameras.monitor import LiveMonitor
 from core.cameras.session import CHUNK_S, LiveSession
-from core.cameras.sources import Source, kind_of
+from core.cameras.sources import Source, kind_of, shown
 from core.errors import HearsightError
 from core.media.container import picture_stream, picture_streams
 from core.media.pictures import Scaler
@@ -31,6 +31,7 @@ _STREAM_OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,rtp,udp,tcp,tls,http,https,crypto",
 }
 log = logging.getLogger(__name__)
+_UNWATCHED = "%s holds more %s than is watched. Give each track or part as a source of its own."
 _FIRST_RETRY_S, _LAST_RETRY_S = 1.0, 30.0
 _BEHIND_S, _CAUGHT_UP_S = 15, 3  # Of sound that waits.
 
@@ -67,10 +68,18 @@ class Capture:
                 session.put_sound(item.samples, self.first_track + item.track)
             elif item.cause == "undecodable":
                 session.undecodable_s[item.sense] = item.start_s
+            elif item.cause in ("skipped", "joined"):
+                log.warning(_UNWATCHED, shown(self.address), item.sense)
 
     def _follow(self, source: InputContainer, on_input: Callable[[], object]) -> None:
         session, sounds = self.session, source.streams.audio[:MOST_TRACKS]
         picture: Any = picture_stream(source) or next(iter(picture_streams(source)), None)
+        for sense, unwatched in (
+            ("picture", picture_streams(source)[1:]),
+            ("sound", source.streams.audio[MOST_TRACKS:]),
+        ):
+            if unwatched:
+                log.warning(_UNWATCHED, shown(self.address), sense)
         scaler, resamplers = Scaler(self.preset.longest_side), [Resampler(CHUNK_S) for _ in sounds]
         # A camera sets its own pace. A served file or a playlist comes as fast as it is asked for.
         paced = bool(source.duration) or source.format.name == "hls"

@@ -91,14 +91,13 @@ class EventStore:
             (row,) = database.execute("SELECT * FROM events WHERE key = ?", (key,))
         return self._stored(row)
 
-    def keys_during(self, event: Event, prefix: str) -> list[str]:
-        """Of the stored events that overlap it in time, those keys that begin with `prefix`."""
+    def keyed(self, prefix: str) -> dict[str, StoredEvent]:
+        """The events whose keys begin with `prefix`, oldest first."""
+        if not self._file.exists():
+            return {}
         with self._database() as database:
-            rows = database.execute(
-                "SELECT key FROM events WHERE key GLOB ? AND start_s < ? AND end_s > ? ORDER BY id",
-                (f"{prefix}*", event.end_s, event.start_s),
-            )
-            return [key for (key,) in rows]
+            query = "SELECT * FROM events WHERE instr(key, ?) = 1 ORDER BY id"
+            return {row["key"]: self._stored(row) for row in database.execute(query, (prefix,))}
 
     def attach(self, number: int, kind: str, write: Callable[[Path], object]) -> StoredEvent:
         """Add a `picture` or a `clip`, which `write` puts at a path. It appears whole, or not."""

@@ -1,6 +1,7 @@
 """Opening and decoding a media file, or saying why that cannot be done."""
 
 import math
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -19,6 +20,8 @@ Span = tuple[float, float]
 WHOLE: Span = (0, math.inf)
 _INDEXED = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm")  # In these, a seek never overshoots.
 _STATE_LENGTH = (*_INDEXED, "flac", "mp3")  # For the others, FFmpeg only guesses.
+# FFmpeg stops at the end of the first of these, however many are joined. Each holds its mark once.
+_MARKS = {_INDEXED[0]: b"ftyp", "flv": b"FLV\x01", "aiff": b"SSND"}
 # No frame in the middle of a stream may be larger than 16K video.
 _OPTIONS = {"protocol_whitelist": "none", "max_pixels": "140000000"}
 _SEEK_S = 10
@@ -125,6 +128,7 @@ class Track:
         self.has_frames = False
         self._span_s, self._number = span_s, number
         self._is_damaged = False  # Since the last good frame.
+        self._read_bytes = 0  # To the end of the last packet, of any stream.
         self._end: tuple[float, str] = 0.0, "missing"  # Of the recording, and why nothing follows.
 
     def _decoded(
@@ -150,6 +154,8 @@ class Track:
         stated_s = (container.duration or 0) / av.time_base
         is_cut_off = self._is_cut_off(container.format.name, clock.end_s, stated_s)
         self._end = (stated_s, "cut_off") if is_cut_off else (clock.end_s, "missing")
+        if self._has_more(container.format.name):
+            self._end = clock.end_s, "joined"
 
     def _frames(
         self, container: InputContainer, stream: av.stream.Stream, clock: Clock
@@ -157,6 +163,7 @@ class Track:
         try:
             for packet in container.demux():
                 clock.place(packet)
+                self._read_bytes = max(self._read_bytes, (packet.pos or 0) + packet.size)
                 try:
                     yield from packet.decode() if packet.stream.index == stream.index else ()
                 except av.FFmpegError:
@@ -167,13 +174,23 @@ class Track:
     def _last_gap(self) -> Gap:
         """From the track's end to the recording's. Usually it has no length."""
         end_s, cause = self._end
-        if self._is_damaged and cause != "cut_off":
+        if self._is_damaged and cause == "missing":
             cause = "damaged" if self.has_frames else "undecodable"
         return self._gap(self.position_s, end_s, cause)
 
     def _gap(self, start_s: float, end_s: float, cause: str) -> Gap:
         self.position_s = max(start_s, end_s)
         return Gap(self.sense, start_s, self.position_s, cause, self._number)
+
+    def _has_more(self, name: str) -> bool:
+        """Whether another file begins after the last packet."""
+        if name not in _MARKS or not self._read_bytes:
+            return False
+        with (
+            self.path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
+            return data.find(_MARKS[name], self._read_bytes) >= 0
 
     def _is_cut_off(self, name: str, read_s: float, stated_s: float) -> bool:
         if name in ("wav", "avi"):  # For these, FFmpeg states the length that it finds.

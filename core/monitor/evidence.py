@@ -1,10 +1,11 @@
 """Keeping a file's events, with evidence that is cut from the file."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from core.annotate.drawing import LONGEST_SIDE, Annotator, mark_event
-from core.events.event import Event, StoredEvent
+from core.events.event import Event, StoredEvent, at_least
 from core.events.evidence import attach_clip, attach_picture, clip_span_s
 from core.events.store import EventStore
 from core.media.container import Progress
@@ -24,22 +25,38 @@ def keep_recorded(
     with path.open("rb") as file:
         digest = hashlib.sha256(file.read(1 << 20))
     digest.update(repr((path.name, path.stat().st_size, result.zones)).encode())
-    kept, keys = [], []
-    for event in result.events:
-        parts = digest.hexdigest(), event.label, str(event.start_s), event.subject
-        keys.append(" ".join(filter(None, parts)))
-    for index, event in enumerate(result.events):
-        # Another release or sensitivity may find the same event a moment earlier or later.
-        held = store.keys_during(event, f"{digest.hexdigest()} {event.label} ")
-        if keys[index] not in held and not event.subject:
-            keys[index] = next((key for key in held if key not in keys), keys[index])
-        kept.append(store.put(event, source=path.name, key=keys[index]))
+    keys = event_keys(result.events, digest.hexdigest(), store.keyed(digest.hexdigest()))
+    kept = [
+        store.put(event, source=path.name, key=key)
+        for event, key in zip(result.events, keys, strict=True)
+    ]
     for index, event in enumerate(result.events):
         if event.is_alert and not kept[index].clip:
             progress(event.start_s, result.duration_s)
             kept[index] = _with_evidence(store, kept[index], event, path, result)
     store.prune()
     return kept
+
+
+def event_keys(events: Sequence[Event], digest: str, held: Mapping[str, StoredEvent]) -> list[str]:
+    """`held` is what earlier analyses of the file stored.
+
+    Another release or sensitivity may find the same event a moment earlier or later, and it then
+    takes the stored one's key. It must be as severe, or it could hide an alert.
+    """
+    keys = [" ".join(filter(None, (digest, e.label, str(e.start_s), e.subject))) for e in events]
+    for index, event in enumerate(events):
+        if keys[index] not in held and not event.subject:
+            same = (
+                key
+                for key, old in held.items()
+                if key not in keys
+                and old.label == event.label
+                and at_least(event.severity, old.severity)
+                and (old.start_s < event.end_s and event.start_s < old.end_s)
+            )
+            keys[index] = next(same, keys[index])
+    return keys
 
 
 def _with_evidence(

@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
-from core.alerts.policy import AlertPolicy, Decision, SignalHistory, check_sensitivity, rules_for
+from core.alerts.policy import (
+    AlertPolicy,
+    Decision,
+    SignalHistory,
+    check_sensitivity,
+    rules_for,
+    violence_threshold,
+)
 from core.alerts.signals import signals_of
 from core.alerts.tracker import EventTracker
 from core.errors import InputError
@@ -59,7 +66,7 @@ class MonitorStream(Perception):
         self._anomalies = AnomalyDetector(profile, self._weights)
         self._causes = CauseEstimator(runtime.shared(CrossModalFusion), preset.fusion)
         self._sensitivity = options.sensitivity or settings.sensitivity
-        violence = None if options.sensitivity else settings.violence_threshold
+        violence = violence_threshold(settings, options.sensitivity)
         self._policy = AlertPolicy(
             rules_for([options.mode], self._sensitivity, violence, camera=options.camera),
             profile.senses if profile else (),

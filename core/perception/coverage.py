@@ -12,6 +12,7 @@ from core.records import Record, clock
 # Each cause of a gap, as a notice.
 _NOTICES = {
     "cut_off": "The recording is cut off at {start}, and was analysed that far.",
+    "joined": "Another file is joined on at {start}, and was not analysed. Give the parts singly.",
     "damaged": "{track} is damaged near {start}. Only what could be decoded was analysed.",
     "undecodable": "{track} cannot be decoded. Export it again in a common format.",
     "skipped": "{track} was not analysed. Save it as a file of its own.",

@@ -17,10 +17,9 @@ from core.perception.presets import Preset
 from core.perception.sound.tags import Tagger
 from core.perception.sound.windows import EDGE_S, SoundPerception, SoundWindow
 from core.perception.stream import Stream, play
-from core.perception.ticks import TICK_S, PictureTick, Tags, Tick, tick_of
+from core.perception.ticks import FAINTEST, TICK_S, PictureTick, Tags, Tick, tick_of
 
 _LIVE_S = 60  # How much of a live stream is kept.
-_FAINTEST = 0.01
 _PICTURE = -1  # Its number, beside those of the sound tracks.
 
 
@@ -123,7 +122,7 @@ class Perception(Stream[Any]):
                     self._tick(index).sounds[excerpt.track] = sound
                 self._tick(first := max(first, self._next)).transcripts.append(window.transcript)
                 for finding in window.findings:
-                    if finding.score >= _FAINTEST:
+                    if finding.score >= FAINTEST:
                         due = min(tick_of(finding.start_s), last if excerpt.is_last else done - 1)
                         self._tick(max(due, first)).findings.append(finding)
                 self._done[excerpt.track] = done

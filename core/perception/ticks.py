@@ -9,6 +9,7 @@ from core.media.stream import Gap
 from core.records import Box, Record
 
 TICK_S = 0.5
+FAINTEST = 0.01  # A lower score is not worth keeping.
 THUMB = (48, 64)  # The grid on which appearance is compared,
 CELLS = (12, 16)  # and the one on which speed is.
 Heat = dict[str, np.ndarray]  # Per hazard, a square of bytes that covers the frame.

@@ -34,7 +34,7 @@ def add_background(samples: np.ndarray, background: np.ndarray, snr_db: float) -
 
 def degrade(samples: np.ndarray, background: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.45:
-        samples = _reverberate(samples, rng)
+        samples = signal.fftconvolve(samples, synthetic_room(rng))[: len(samples)]
     if rng.random() < 0.65:
         noise = background if rng.random() < 0.6 else coloured_noise(len(samples), rng)
         samples = add_background(samples, noise, rng.uniform(5, 35))
@@ -50,12 +50,14 @@ def degrade(samples: np.ndarray, background: np.ndarray, rng: np.random.Generato
     return (samples * 10 ** rng.uniform(-2, 0)).astype(np.float32)
 
 
-def _reverberate(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    length = int(rng.uniform(0.15, 1.0) * RATE)
-    response = coloured_noise(length, rng) * np.logspace(0, -3, length)
-    response *= 10 ** rng.uniform(-0.7, 0.2) / np.linalg.norm(response)
+def synthetic_room(rng: np.random.Generator) -> np.ndarray:
+    """An impulse response: the direct sound, and an echo that dies away."""
+    length = int(rng.uniform(0.15, 0.9) * RATE)
+    noise = coloured_noise(length, rng) if rng.random() < 0.5 else rng.standard_normal(length)
+    response = noise * np.logspace(0, -3, length)
+    response *= 10 ** rng.uniform(-0.7, 0.3) / np.linalg.norm(response)
     response[0] = 1
-    return signal.fftconvolve(samples, response)[: len(samples)]
+    return response.astype(np.float32)
 
 
 def through_codec(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:

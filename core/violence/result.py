@@ -12,7 +12,7 @@ from core.media.stream import Excerpt
 from core.models.speech import language_name
 from core.perception.coverage import Coverage
 from core.perception.sound.words import join_transcripts
-from core.perception.ticks import Finding, Transcript
+from core.perception.ticks import FAINTEST, Finding, Transcript
 from core.records import Record, clock
 from core.taxonomy import RULES, SENSITIVITIES
 
@@ -22,16 +22,11 @@ BRANCHES = {
     "sound": ("scream", "gunshot", "explosion", "violent"),
     "language": ("spoken_threat",),
 }
-_SOUNDS = {
-    "shouting": "aggressive or distressed shouting",
-    "call_for_help": "a shout for help",
-    "scream": "screaming",
-    "gunshot": "gunfire",
-    "explosion": "an explosion",
-    "violent": "a violent sound",
+_SOUNDS = {  # In the words of their rules, such as "gunfire".
+    name: RULES[name].reason.removeprefix("Heard ").removesuffix(".")
+    for name in BRANCHES["voice"] + BRANCHES["sound"]
 }
 _VIOLENT = (*_SOUNDS, "spoken_threat")
-_FAINTEST = 0.01
 _DOUBTFUL = SENSITIVITIES["high"]
 
 
@@ -75,7 +70,7 @@ class Window(Record):
             sound=next((_SOUNDS[each.name] for each in violent if each.name in _SOUNDS), None),
             evidence_s=(top.start_s, top.end_s),
             track=excerpt.track,
-            findings=tuple(each for each in findings if each.score >= _FAINTEST or each is top),
+            findings=tuple(each for each in findings if each.score >= FAINTEST or each is top),
         )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from core.alerts.policy import check_sensitivity
+from core.alerts.policy import violence_threshold
 from core.alerts.signals import finding_signal
 from core.alerts.tracker import EventTracker
 from core.events.event import Event
@@ -13,7 +13,6 @@ from core.models.catalogue import MPNET, WHISPER
 from core.models.runtime import Runtime
 from core.perception.sound.windows import EDGE_S, SoundPerception, SoundWindow
 from core.perception.stream import Stream
-from core.taxonomy import SENSITIVITIES
 from core.violence.fusion import ViolenceScorer
 from core.violence.result import ViolenceResult, Window, check_threshold, decide, violence_policy
 
@@ -33,9 +32,8 @@ class ViolenceStream(Stream[ViolenceResult | None]):
     ) -> None:
         super().__init__(_LIVE_S if live else math.inf)
         self._runtime, self._on_event = runtime, on_event
-        settings, self._scorer = runtime.settings, runtime.shared(ViolenceScorer)
-        chosen = SENSITIVITIES[check_sensitivity(sensitivity or settings.sensitivity)]
-        default = chosen if sensitivity else settings.violence_threshold or chosen
+        self._scorer = runtime.shared(ViolenceScorer)
+        default = violence_threshold(runtime.settings, sensitivity)
         self._threshold = check_threshold(default if threshold is None else threshold)
         self._sound = SoundPerception(runtime, self.stopwatch, None, live=live, batched=not live)
         self._windows: TimedBuffer[Window] = TimedBuffer(self.keep_s)

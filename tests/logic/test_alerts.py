@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.alerts.policy import AlertPolicy, rules_for
+from core.alerts.policy import AlertPolicy, rules_for, violence_threshold
 from core.alerts.signals import Signal
 from core.alerts.tracker import EventTracker
+from core.settings import Settings
 from core.taxonomy import AUDIOSET, MODES, RULES
 
 POLICY = AlertPolicy(rules_for(MODES, camera=True))
@@ -164,6 +165,12 @@ def test_the_sensitivity_moves_every_measured_threshold_and_no_other(sensitivity
     signals = [heard("scream", 0.8), heard("siren", 0.6), heard("crying_baby", 0.3)]
     policy = AlertPolicy(rules_for(["room"], sensitivity))
     assert len(severities(policy, [*signals, seen("smoke", 0.4)])) == alerts
+
+
+def test_a_threshold_for_violence_holds_until_another_sensitivity_is_asked_for():
+    settings = Settings(violence_threshold=0.9)
+    found = [violence_threshold(settings, name) for name in (None, "normal", "high")]
+    assert found == [0.9, 0.9, 0.2] and violence_threshold(Settings(sensitivity="low")) == 0.75
 
 
 def test_a_worker_who_calls_for_help_is_heard_in_a_workshop():

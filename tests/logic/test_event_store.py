@@ -5,6 +5,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from core.events.store import EventStore
 from core.media.pictures import VideoTrack
 from core.media.sound import read_sound
 from core.media.stream import RATE, Frame, Sound
+from core.monitor.evidence import event_keys
 from core.settings import Settings
 from tests.media import ROOT, tone
 from tests.servers import wait_for
@@ -28,6 +30,7 @@ import sys
 from pathlib import Path
 from core.events.event import Event
 from core.events.store import EventStore
+from core.monitor.evidence import event_keys
 from core.settings import Settings
 store = EventStore(Path(sys.argv[1]), Settings())
 for index in range(10**6):
@@ -178,3 +181,14 @@ def test_an_unwritable_store_costs_the_record_but_not_the_alert(tmp_path):
     recorder.report(Event(**vars(FIRE) | {"ongoing": True}), None, 22)
     recorder.close()
     assert len(announced) == 1 and "not being stored" in recorder.failure
+
+
+@pytest.mark.parametrize(("severity", "rows"), [("critical", 1), ("info", 2)])
+def test_an_event_found_again_a_moment_later_is_not_copied_and_hides_no_alert(
+    tmp_path, severity, rows
+):
+    store = EventStore(tmp_path, Settings())
+    for event in (FIRE, replace(FIRE, start_s=21, severity=severity)):
+        (key,) = event_keys([event], "file", store.keyed("file"))
+        store.put(event, source="a", key=key)
+    assert len(store.find()) == rows and len(store.find(severity="critical")) == 1

@@ -16,8 +16,10 @@ from core import InputError
 from core.archive.scan import scan
 from core.engine import Source
 from core.media.pictures import read_photo
+from core.media.recording import Recording
 from core.media.sound import read_sound
-from core.media.stream import RATE
+from core.media.stream import RATE, Gap
+from core.perception.coverage import CoverageLog
 from tests.commands import lines, run
 from tests.media import FOREST, HARMLESS, TABLE, THREAT, filmed, frames_of, noise, save
 from tests.servers import Served, wait_for
@@ -234,3 +236,20 @@ read_photo({str(tmp_path / name)!r}, longest=768)
 print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line))
 """
     assert int(subprocess.check_output([sys.executable, "-c", program])) < 600_000
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [("mp4", "aac"), ("flv", "aac"), ("aiff", "pcm_s16be"), ("wav", "pcm_s16le"), ("mkv", "aac")],
+)
+def test_files_that_are_joined_are_read_whole_or_have_a_gap(tmp_path, suffix, codec):
+    def coverage():
+        log = CoverageLog()
+        for item in Recording(path):
+            log.add(item if isinstance(item, Gap) else Gap("sound", item.start_s, item.end_s, ""))
+        return log.coverage()
+
+    path = save(tmp_path / f"a.{suffix}", noise(5), codec)
+    assert coverage().complete
+    path.write_bytes(path.read_bytes() * 2)
+    assert coverage().sound[-1][1] > 9.9 if suffix == "mkv" else not coverage().complete

@@ -16,7 +16,7 @@ from core.errors import InputError
 from core.media.sound import read_sound
 from core.media.stream import RATE
 from core.training.clips import listed_clips
-from core.training.degrade import coloured_noise, rms, through_codec
+from core.training.degrade import coloured_noise, rms, synthetic_room, through_codec
 
 _KNOTS_HZ = np.log([60, 150, 300, 600, 1200, 2400, 4800, 8000])
 
@@ -34,13 +34,10 @@ def reshaped(samples: np.ndarray, stretch: float, rng: np.random.Generator) -> n
     return fft.irfft(spectrum * gains, wanted)[: len(samples) * wanted // size]
 
 
-def synthetic_room(rng: np.random.Generator) -> np.ndarray:
-    length = int(rng.uniform(0.15, 0.9) * RATE)
-    noise = coloured_noise(length, rng) if rng.random() < 0.5 else rng.standard_normal(length)
-    response = noise * np.logspace(0, -3, length)
-    response *= 10 ** rng.uniform(-0.7, 0.3) / np.linalg.norm(response)
-    response[0] = 1
-    return response.astype(np.float32)
+def overloaded(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As a microphone records what is too loud for it: a flat peak, and a strong echo."""
+    echoed = signal.oaconvolve(samples, synthetic_room(rng)) if rng.random() < 0.5 else samples
+    return np.tanh(echoed * np.float32(10 ** rng.uniform(0.3, 1.4) / (np.abs(echoed).max() + 1e-9)))
 
 
 @dataclass(frozen=True)

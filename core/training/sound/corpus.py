@@ -109,10 +109,14 @@ def _meaning(
         return tags, ("cheerful" if kind else "vocal_burst",)
     if collection.endswith("calls"):
         word, tone = label.split("_")
+        is_help = word in ("help", "bacho")
         if tone in ("calm", "happy"):
-            return ("speech",), ("word",)
-        if word in ("help", "bacho"):
-            return ("call_for_help", "speech", "yell"), ("call_for_help",)
+            # A quiet "help" may come from someone too weak to shout, so it counts for neither side.
+            return (
+                (("speech", "word_help"), ("calm_call",)) if is_help else (("speech",), ("word",))
+            )
+        if is_help:
+            return ("call_for_help", "speech", "yell", "word_help"), ("call_for_help",)
         return ("speech", "yell"), ("yell",)  # A shouted "stop" is no call, but not calm either.
     if collection == "spoken":
         kinds = {"threat": "spoken_threat", "plea": "spoken_threat", "call": "spoken_call"}

@@ -27,6 +27,7 @@ _SPECTROGRAM_BLOCKS = 8
 _NEW, _AGAIN, _REPLAYED = 9, 23, 20_000
 _MINING_STEPS, _MINED = 250, 5  # A sound that raises a false alert is drawn this much more often.
 _EMBEDDING_BATCH, _DROPPED = 32, 0.5
+_CLIPS = 0.5  # Of the mixtures that Whisper hears. They are short, so they cost little.
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ def embedded(
     """Whole windows, and some short clips."""
     rng, examples = np.random.default_rng(seed), []
     for _ in track(range(count), "Listening to mixtures", console=CONSOLE):
-        is_clip = rng.random() < 0.25
-        blocks = int(rng.integers(3, 11)) if is_clip else round(WINDOW_S / BLOCK_S)
+        is_clip = rng.random() < _CLIPS
+        blocks = int(rng.integers(3, 9)) if is_clip else round(WINDOW_S / BLOCK_S)
         mixed = mixture(pools, channels, blocks, rng, is_clip=is_clip)
         # Less padding than in use changes the embedding little, and saves a third of the time.
-        padding_s = rng.choice([2, 3, 6] if is_clip else [1, 1, 1, 2, 4])
+        padding_s = rng.choice([1, 1, 2, 4] if is_clip else [0.5, 0.5, 1, 2])
         embedding, _ = encoder.encode(level(mixed.samples), blocks * BLOCK_S + padding_s)
         examples.append(Example(embedding.rows.astype(np.float16), mixed.parts))
     return examples

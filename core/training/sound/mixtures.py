@@ -3,19 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from core.media.stream import RATE
 from core.models.sound_encoder import BLOCK_S
-from core.training.sound.channel import Channels, reshaped
+from core.training.sound.channel import Channels, overloaded, reshaped
 from core.training.sound.corpus import LABELS, LabelledSound, at_level
 
 ABSENT, FAINT, PLAIN = range(3)
 _BLOCK = int(BLOCK_S * RATE)
-_VOICES = ("shouting", "lively", "speech", "word", "yell", "call_for_help", "talk")
+_VOICES = ("shouting", "lively", "speech", "word", "yell", "call_for_help", "calm_call")
 # How often a sound comes again, at most: a volley, a sob after a sob.
-_REPEATED = {"gunshot": 4, "call_for_help": 3, "word": 3, "scream": 2, "crying_adult": 3}
+_REPEATED = {"gunshot": 4, "call_for_help": 3, "word": 3, "scream": 2, "crying_adult": 4}
+_LONGEST_PAUSE = 3  # In blocks, within a lasting sound.
 
 
 @dataclass(frozen=True)
@@ -79,11 +81,10 @@ def mixture(
     blocks: int,
     rng: np.random.Generator,
     *,
-    foreground: Mapping[str, float] = LABELS["foreground"],
     is_clip: bool = False,
 ) -> Mixture:
     """A piece of a long recording or, as a clip, one sound with little or nothing behind it."""
-    size, tracks = blocks * _BLOCK, []
+    size, tracks, foreground = blocks * _BLOCK, [], LABELS["clips" if is_clip else "foreground"]
     beds = rng.choice(3, p=[0.75, 0.25, 0] if is_clip else [0.2, 0.68, 0.12])
     for _ in range(beds):
         if pool := pools.choose(LABELS["beds"], rng):
@@ -136,10 +137,13 @@ def _performed(
     longest_s = 6 if is_whole or pool in ("fire_alarm", "shouting") else rng.uniform(2, 4.5)
     samples = _excerpt(sound, int(longest_s * RATE), rng, around_peak=True)
     samples = reshaped(samples, 0.1 if pool in _VOICES or is_whole else 0.22, rng)
-    if len(samples) < 2.5 * RATE and pool in (*_REPEATED, "lookalike") and rng.random() < 0.3:
+    is_deafening = sound.clip.label in LABELS["deafening"]
+    if rng.random() < (0.35 if is_deafening else 0.05):
+        samples = overloaded(samples, rng)
+    is_voice = pool not in ("gunshot", "lookalike", "bang")
+    if len(samples) < 2.5 * RATE and (pool in _REPEATED or not is_voice) and rng.random() < 0.3:
         once = samples
         for _ in range(rng.integers(1, _REPEATED.get(pool, 3))):
-            is_voice = pool not in ("gunshot", "lookalike")
             start = len(samples) if is_voice else max(0, len(samples) - len(once))
             start += int(rng.uniform(0.1, 0.7) * RATE)
             samples = np.pad(samples, (0, max(0, start + len(once) - len(samples))))
@@ -188,4 +192,8 @@ def targets(
         doubt[own := [column[tag] for tag in part.tags if tag in column]] = 0
         known[there] = np.minimum(known[there], doubt)
         wanted[np.ix_(part.heard == PLAIN, own)] = 1
+        if lasting := [column[tag] for tag in part.tags if tag in LABELS["lasting"]]:
+            for before, after in pairwise(np.flatnonzero(part.heard == PLAIN)):
+                if after - before <= _LONGEST_PAUSE + 1:
+                    wanted[before:after, lasting] = 1
     return wanted, np.maximum(known, wanted)

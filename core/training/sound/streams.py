@@ -9,7 +9,7 @@ import numpy as np
 from scipy import signal
 
 from core.media.stream import RATE
-from core.training.sound.channel import synthetic_room
+from core.training.degrade import synthetic_room
 from core.training.sound.corpus import at_level
 from core.training.sound.mixtures import Pools
 

@@ -16,7 +16,9 @@ from core.models.checkpoints import read_notes, write_checkpoint
 from core.models.graphs.sound_events import Detector, EmbeddingNet, SpectrogramNet
 from core.models.sound_encoder import SoundEncoder
 from core.perception.sound.events import DETECTOR
+from core.settings import Settings
 from core.training.cache import cached
+from core.training.clips import Clip
 from core.training.fitting import DEVICE
 from core.training.sound.calibration import HeardStream, costs, hear, thresholds
 from core.training.sound.channel import Channels
@@ -30,6 +32,8 @@ from core.training.sound.fitting import (
 from core.training.sound.mixtures import Pools
 from core.training.sound.streams import ALERTS, compose
 from core.training.sound.tones import synthetic_sounds
+from core.training.synthesis import VOICES, spoken_clips
+from core.training.texts import written_sentences
 from core.training.violence.corpus import everyday_clips
 
 log = logging.getLogger(__name__)
@@ -49,6 +53,7 @@ def train_detector(engine: Engine, data: Path, out: Path) -> None:
     if not any(sound.tags for sound in sounds):
         raise InputError(f"{data} holds no labelled sound. docs/training.md describes the folder.")
     share = min(1, sum(sound.duration_s for sound in sounds) / 3600 / _FULL_HOURS)
+    sounds += labelled_sounds(runtime.settings, harmless_sentences(runtime.settings, share))
     files = [sound.clip.path for sound in sounds]
     sounds += synthetic_sounds()
     # Naming every sound helps the networks learn. Only those with a threshold are used.
@@ -80,6 +85,13 @@ def train_detector(engine: Engine, data: Path, out: Path) -> None:
     }
     log.info("On held-out streams: %s", notes["costs"])
     save_detector(path, spectrogram, embedding, labels, notes | {"rounds": seed + 1})
+
+
+def harmless_sentences(settings: Settings, share: float) -> list[Clip]:
+    """Calm English, much of it with "help" in a sentence, which no recorded set has."""
+    written = written_sentences("train").query("kind == 'call_lookalike'")
+    chosen = written.sample(frac=share, random_state=0)
+    return spoken_clips(chosen, VOICES["train"], settings.home / "cache" / "speech")
 
 
 def whisper_shares(labels: Sequence[str]) -> np.ndarray:

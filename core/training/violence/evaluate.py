@@ -10,11 +10,11 @@ import pandas as pd
 from rich.progress import track
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
+from core.alerts.policy import violence_threshold
 from core.engine import Engine
 from core.errors import InputError
 from core.models.catalogue import WHISPER
 from core.perception.sound.words import LanguageBranch
-from core.taxonomy import SENSITIVITIES
 from core.training.clips import Clip, listed_clips
 from core.training.observing import observe
 from core.training.progress import CONSOLE
@@ -54,7 +54,7 @@ def evaluate(
     groups = {name: rows for name, where in GROUPS.items() if len(rows := scores.query(where))}
     parts = {f"all {name}": rows for name, rows in scores.groupby("collection")}
     parts |= {"/".join(name): rows for name, rows in scores.groupby(["collection", "source"])}
-    threshold = engine.settings.violence_threshold or SENSITIVITIES[engine.settings.sensitivity]
+    threshold = violence_threshold(engine.settings)
     report = {
         "Share flagged": table(
             {
