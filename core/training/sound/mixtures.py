@@ -16,7 +16,7 @@ ABSENT, FAINT, PLAIN = range(3)
 _BLOCK = int(BLOCK_S * RATE)
 _VOICES = ("shouting", "lively", "speech", "word", "yell", "call_for_help", "calm_call")
 # How often a sound comes again, at most: a volley, a sob after a sob.
-_REPEATED = {"gunshot": 4, "call_for_help": 3, "word": 3, "scream": 2, "crying_adult": 4}
+_REPEATED = {"gunshot": 4, "call_for_help": 3, "word": 3, "scream": 2, "crying_adult": 4, "wail": 4}
 _LONGEST_PAUSE = 3  # In blocks, within a lasting sound.
 
 
