@@ -19,6 +19,7 @@ from core.training.degrade import coloured_noise
 from core.training.progress import CONSOLE
 
 PIPER = HubModel("rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c766413", ())
+NOISES = 90
 # No test voice is heard in training.
 VOICES = {
     "train": ("en_US-ljspeech-medium", "en_US-john-medium", "en_US-bryce-medium"),
@@ -55,9 +56,9 @@ def spoken_clips(sentences: pd.DataFrame, voices: Sequence[str], folder: Path) -
     return clips
 
 
-def noise_clips(folder: Path, count: int = 90) -> list[Clip]:
+def noise_clips(folder: Path) -> list[Clip]:
     """Hiss, hum, tones, sweeps and beeps."""
-    paths = [folder / f"{seed}.opus" for seed in range(count)]
+    paths = [folder / f"{seed}.opus" for seed in range(NOISES)]
     for seed, path in enumerate(paths):
         _write_once(path, partial(_noise, seed))
     return [Clip(path, "noise", path.stem, "synthetic", "noise") for path in paths]

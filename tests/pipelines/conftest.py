@@ -16,7 +16,7 @@ def sirens(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sirens")
     for name, label in [("violent", "siren"), ("non_violent", "water_flowing")]:
         (folder / name).mkdir()
-        for clip in listed_clips(data, "sounds", "train", f"label == '{label}'")[:20]:
+        for clip in listed_clips(data, "sounds", "train", f"label == '{label}'")[:14]:
             shutil.copy(clip.path, folder / name)
     return folder
 
@@ -38,15 +38,15 @@ def workshop(data, tmp_path_factory):
     """A few rows of each manifest that the monitor trains on."""
     folder = tmp_path_factory.mktemp("workshop")
     chosen = {
-        "hazards": ("source != 'cctv-fire8'", 8),
+        "hazards": ("source != 'cctv-fire8'", 5),
         "scenes": ("modality == 'image' and label in ['kitchen', 'office']", 5),
         "sounds": ("label in ['crackling_fire', 'frying_pan', 'siren']", 8),
-        "videos": ("task == 'av' and label in ['fight', 'impact']", 6),
+        "videos": ("task == 'av' and label in ['fight', 'impact']", 4),
     }
     for name, (where, count) in chosen.items():
         rows = pd.read_csv(data / name / "manifest.csv").query(where).sample(frac=1, random_state=0)
         rank = rows.groupby(["label", "split"]).cumcount()
-        rows = rows[rank < rows.split.map({"train": count, "test": 2})]
+        rows = rows[rank < rows.split.map({"train": count, "test": 1})]
         (folder / name).mkdir()
         files = [data / name / file for file in rows.file]
         rows.assign(file=files).to_csv(folder / name / "manifest.csv", index=False)

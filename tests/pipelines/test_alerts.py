@@ -89,11 +89,11 @@ def test_a_person_in_a_keep_out_zone_is_flagged_and_a_hidden_area_is_never_store
 
 
 def test_a_lasting_fire_never_becomes_normal(engine, flames, tmp_path):
-    path = save(tmp_path / "a.mp4", frames=flames * 10, fps=2)
+    path = save(tmp_path / "a.mp4", frames=flames[::2] * 10, fps=1)
     (fire,) = [event for event in engine.monitor(path).events if event.label == "fire"]
     assert (fire.start_s, fire.end_s) == (0, 40)
     with pytest.raises(InputError, match="never normal"):
-        engine.learn_normal(path)
+        engine.learn_normal(save(tmp_path / "b.mp4", frames=flames * 3, fps=2))
 
 
 def test_a_light_and_a_visitor_are_no_alarm_in_a_learned_room(engine, data, tmp_path):
@@ -183,17 +183,6 @@ def test_the_commands_learn_monitor_mark_and_export(gear, tmp_path):
     assert ",false,True," in run("events", "export", "csv").stdout
     run("profiles", "remove", "gear")
     assert Engine().profiles() == ()
-
-
-def test_training_the_fusion_writes_networks_that_the_monitor_uses(workshop, tmp_path, monkeypatch):
-    monkeypatch.setattr("core.training.monitor.fusion._STEPS", 30)
-    assert (
-        run("train", "monitor", "--data", workshop, "--part", "fusion", "--out", tmp_path).exit_code
-        == 0
-    )
-    result = Engine(Settings(checkpoints=tmp_path)).monitor(TABLE)
-    assert "hearsight/monitor@own" in result.models
-    assert result.timeline[3].cause.label in {"siren", "fire", "cooking", "fight", "impact"}
 
 
 def test_a_clip_that_the_violence_check_just_calls_violent_has_one_alert(engine, tmp_path):

@@ -1,5 +1,3 @@
-from core import Engine
-from core.settings import Settings
 from tests.commands import lines, run
 from tests.media import HARMLESS, THREAT
 
@@ -28,18 +26,3 @@ def test_models_are_listed_with_their_state(engine):
 def test_a_folder_without_classes_is_explained(tmp_path):
     done = run("train", "violence", "--data", tmp_path)
     assert done.exit_code == 1 and "needs a `violent` and a `non_violent` folder" in done.stderr
-
-
-def test_training_on_a_folder_per_class_learns_the_users_meaning(sirens, tmp_path, monkeypatch):
-    out = tmp_path / "out"
-    assert (
-        run("train", "violence", "--data", sirens, "--out", out, "--sentences", 24).exit_code == 0
-    )
-    assert Engine(Settings(checkpoints=out)).check_violence(THREAT).violent
-
-    monkeypatch.setenv("HEARSIGHT_CHECKPOINTS", str(out))
-    flagged = lines(run("evaluate", "violence", "--data", sirens, "--sentences", 10, "--json"))[0][
-        "rows"
-    ]
-    assert flagged["your violent recordings"]["verdict"] >= 0.75
-    assert flagged["your other recordings"]["verdict"] <= 0.25

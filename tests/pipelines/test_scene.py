@@ -8,6 +8,7 @@ from core.settings import Settings
 from core.training.clips import listed_clips
 from tests.commands import lines, run
 from tests.media import EXAMPLES, FOREST, grey_frames, noise, save
+from tests.training import check_notebook
 
 
 @pytest.fixture
@@ -104,3 +105,7 @@ def test_training_and_evaluating_on_a_folder_per_place(data, places, tmp_path, m
     assert own.classify_scene(scene_files(data, "kitchen", "image")[20]).label == "galley"
     monkeypatch.setenv("HEARSIGHT_CHECKPOINTS", str(tmp_path / "out"))
     assert lines(run("evaluate", "scene", *options, "--json"))[0]["rows"]["photo"]["default"] > 0.85
+
+
+def test_the_notebook_runs(places, tmp_path, monkeypatch):
+    check_notebook("scene", places, tmp_path, monkeypatch)

@@ -47,12 +47,12 @@ def engine_with(engine, members, monkeypatch):
 
 @pytest.fixture(scope="module")
 def scene(data, engine, tmp_path_factory):
-    """A machine, then a threat, a siren and a fault in it, all after the first minute."""
+    """A machine, then a threat, a siren and a fault in it."""
     gear = listed_clips(data, "machines", "train", "group == 'gear_00'")
     faulty = listed_clips(data, "machines", "test", "group == 'gear_00' and label == 'abnormal'")[0]
     siren = listed_clips(data, "sounds", "train", "file.str.contains('2-70936')")[0]
-    hum = [read_sound(clip.path) for clip in gear[:9]]
-    sounds = [*hum[:7], read_sound(THREAT), hum[7], read_sound(siren.path), hum[8]]
+    hum = [read_sound(clip.path) for clip in gear[:4]]
+    sounds = [*hum[:2], read_sound(THREAT), hum[2], read_sound(siren.path), hum[3]]
     samples = np.concatenate([*sounds, read_sound(faulty.path), noise(0.1, 0.01)])
     frames = filmed(read_photo(FOREST, longest=160), int(len(samples) / RATE / 4) + 1)
     path = tmp_path_factory.mktemp("scene") / "a.mkv"

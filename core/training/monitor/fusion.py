@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 _HELD_OUT = 0
 _STEPS, _BATCH = 900, 64
 _REAL_REPEATS = 4
+_PER_CAUSE = 500  # Composed bursts.
 
 
 def bursts_of(
@@ -48,7 +49,7 @@ def bursts_of(
 def train_fusion(engine: Engine, data: Path, out: Path) -> None:
     """`engine` must read its checkpoints from `out`. One fold is held out, to compare on."""
     tags = Head.load(engine.runtime.checkpoint(TAGGER)).labels
-    fitted = bursts_of(engine, data, "train", tags, {0, 1, 2, 3} - {_HELD_OUT}, 500)
+    fitted = bursts_of(engine, data, "train", tags, {0, 1, 2, 3} - {_HELD_OUT}, _PER_CAUSE)
     bursts = fitted["real"] * _REAL_REPEATS + fitted["composed"]
     tokens = {sense: np.stack([getattr(burst, sense) for burst in bursts]) for sense in SENSE_HEADS}
     targets = np.array([(burst.cause, burst.moving) for burst in bursts])

@@ -11,6 +11,8 @@ from core.taxonomy import HAZARDS
 from core.training.clips import FOLDS
 from core.training.monitor.hazard_pictures import GRID, UNKNOWN, Picture, harmless
 
+LENSES = 80  # In each pass.
+
 
 def views(
     hazards: Sequence[Picture], ordinary: Sequence[Picture], seed: int
@@ -125,7 +127,7 @@ def _clouds(rng: np.random.Generator) -> np.ndarray:
 def lenses(seed: int) -> Iterator[tuple[str, Picture]]:
     """A lens that is covered, dark or dazzled shows a haze, but no smoke."""
     rng = np.random.default_rng(seed)
-    for index in range(80):
+    for index in range(LENSES):
         shades = rng.uniform(0, 255) * rng.uniform(0.8, 1, 3) + rng.normal(0, 8, (2, 2, 1))
         pixels = cv2.resize(shades.clip(0, 255).astype(np.uint8), (224, 224))
         picture = harmless(pixels, f"lens {index}", "lenses")
