@@ -90,6 +90,7 @@
       if (message.ready) capture(own);
       if (message.html) own.pane.querySelector(".panel").innerHTML = message.html;
       if (message.alert) alert(message.alert);
+      if (message.reason) document.querySelector("#alert .reason")?.replaceChildren(message.reason);
       if (message.error) stop(message.error);
     };
   }
@@ -126,9 +127,10 @@
   function alert({ severity, title, reason }) {
     document.getElementById("alert")?.remove();
     const box = Object.assign(document.createElement("div"), { id: "alert", className: severity, role: "alert" });
-    box.innerHTML = "<div><h2></h2><p></p></div><button>Dismiss</button>";
+    box.innerHTML = "<div><h2></h2><p><time></time>: <span class=reason></span></p></div><button>Dismiss</button>";
     box.querySelector("h2").textContent = title;
-    box.querySelector("p").textContent = `${new Date().toLocaleTimeString()}: ${reason}`;
+    box.querySelector("time").textContent = new Date().toLocaleTimeString();
+    box.querySelector(".reason").textContent = reason;
     box.querySelector("button").onclick = () => { box.remove(); document.title = "Hearsight"; };
     document.body.append(box);
     document.title = `\u26a0 ${title}`;

@@ -2,7 +2,7 @@
 
 Gradio's own streams keep one chunk and lose the rest, and need a click for each device.
 The page sends its options as JSON, then bytes: `P` and a JPEG, or `S` and 16-bit samples. It gets
-annotated JPEGs, and JSON with `html`, `load`, `alert` or `error`.
+annotated JPEGs, and JSON with `html`, `load`, `alert`, its fuller `reason`, or `error`.
 """
 
 import asyncio
@@ -120,11 +120,16 @@ class _Stream:
 
     async def _show(self, session: LiveSession, analysis: str) -> None:
         panel_at, now = 0.0, asyncio.get_running_loop().time
+        shown: Event | None = None
         while not session.failure:
             while self._alerts:
                 if (event := self._alerts.popleft()).is_alert:
                     alert = {"title": in_words(event.label), "reason": event.reason}
                     await self._socket.send_json({"alert": alert | {"severity": event.severity}})
+                    shown = None if event is TEST else event
+            for event in session.stream.events if shown else ():
+                if shown and event.number == shown.number and event.reason != shown.reason:
+                    await self._socket.send_json({"reason": (shown := event).reason})
             if analysis == "monitor" and session.stream.has_new_view:
                 await self._socket.send_bytes(await run_in_threadpool(session.stream.view))
             if now() - panel_at >= _PANEL_S:

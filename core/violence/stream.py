@@ -41,6 +41,11 @@ class ViolenceStream(Stream[ViolenceResult | None]):
         self._early: list[Window] = []
         self._policy, self._tracker = violence_policy(self._threshold), EventTracker()
 
+    @property
+    def events(self) -> list[Event]:
+        """Those that are going on."""
+        return self._tracker.ongoing
+
     def result(self) -> ViolenceResult | None:
         if not (windows := [*self._windows.between(), *self._early]):
             return None

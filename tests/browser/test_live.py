@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from core.media.pictures import read_photo
 from core.media.sound import read_sound
 from core.media.writing import jpeg
+from core.training.clips import listed_clips
 from tests.browser.tabs import open_tab
 from tests.media import FOREST, THREAT, filmed, frames_of, noise, save
 
@@ -30,10 +31,13 @@ def go_live(page, name, devices=None):
     return page.locator(f"#{name.lower()}-live")
 
 
-def test_a_live_threat_raises_an_alert_that_stays_until_dismissed(visit, threat):
-    page = visit(microphone=threat)
+def test_a_live_alert_gains_the_words_that_follow_and_stays_until_dismissed(visit, data, tmp_path):
+    scream = listed_clips(data, "effects", "train", "file.str.contains('noise_of_life_012')")[0]
+    parts = noise(2, 0.001), read_sound(scream.path), noise(4, 0.001), read_sound(THREAT)
+    page = visit(microphone=save(tmp_path / "a.wav", np.concatenate(parts), rate=48_000))
     pane = go_live(page, "Violence")
-    expect(page.locator("#alert")).to_contain_text("violence")
+    expect(page.locator("#alert")).to_contain_text("screaming")
+    expect(page.locator("#alert")).to_contain_text("break both")
     expect(pane.locator("mark").first).to_be_visible()
     pane.get_by_role("button", name="Stop").click()
     page.get_by_role("button", name="Dismiss").click()
