@@ -68,9 +68,8 @@ def _incidents(result: ViolenceResult) -> str:
         (f"{clock(each.start_s)}-{clock(each.end_s)}", plots.percent(each.probability), each.reason)
         for each in result.incidents
     ]
-    return (
-        plots.section("Incidents", plots.table(("At", "Confidence", "What"), rows)) if rows else ""
-    )
+    table = plots.table(("At", "Confidence", "What"), rows)
+    return plots.section("Incidents", f'<div class="incidents">{table}</div>') if rows else ""
 
 
 def _bars(result: ViolenceResult) -> list[plots.Bar]:

@@ -126,7 +126,8 @@ def sensitivity(engine: Engine, elem_id: str) -> Any:
     choices = [
         (
             f"{name.capitalize()}: catches {cost['recall']:.0%}, "
-            f"{cost['false_alerts']:.1f} false alerts an hour",
+            # A few hours without a false alert do not show that there are none.
+            f"{round(cost['false_alerts'], 1) or 'under 1'} false alerts an hour",
             name,
         )
         for name, cost in engine.sensitivities().items()

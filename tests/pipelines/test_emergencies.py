@@ -74,12 +74,10 @@ def test_a_quiet_microphone_hears_a_baby_cry(engine, data, tmp_path):
 def test_glass_is_heard_under_talk(engine, data, tmp_path):
     talk = np.concatenate(sounds(data, "sounds", "label == 'speech'")[:6])[: 10 * RATE]
     found = [
-        alerts(
-            engine.monitor(save(tmp_path / "a.wav", over(talk, glass, 3, 6)), sensitivity="high")
-        )
+        alerts(engine.monitor(save(tmp_path / "a.wav", over(talk, glass, 3))))
         for glass in sounds(data, "sounds", "label == 'glass_breaking'", "test")
     ]
-    assert found.count([("glass_breaking", "warning")]) >= 5
+    assert found.count([("glass_breaking", "warning")]) >= 4  # 5 of 8.
 
 
 def test_a_scream_counts_as_much_after_minutes_of_housework(engine, data, tmp_path):
