@@ -127,7 +127,7 @@ def sensitivity(engine: Engine, elem_id: str) -> Any:
         (
             f"{name.capitalize()}: catches {cost['recall']:.0%}, "
             # A few hours without a false alert do not show that there are none.
-            f"{round(cost['false_alerts'], 1) or 'under 1'} false alerts an hour",
+            f"{round(cost['false_alerts'], 1) or 'few'} false alerts an hour",
             name,
         )
         for name, cost in engine.sensitivities().items()
