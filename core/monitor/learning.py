@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core.alerts.policy import AlertPolicy, SignalHistory, rules_for
+from core.alerts.policy import AlertPolicy, SignalHistory, rules_for, violence_threshold
 from core.alerts.signals import signals_of
 from core.errors import InputError
 from core.media.container import Progress
@@ -60,7 +60,7 @@ def learn(
     progress: Progress,
 ) -> Profile:
     preset = replace(options.preset, detect_s=_DETECT_S, denoise=False, members=())
-    rules = rules_for(MODES, runtime.settings.sensitivity, runtime.settings.violence_threshold)
+    rules = rules_for(MODES, runtime.settings.sensitivity, violence_threshold(runtime.settings))
     sample, notices = _Sample(AlertPolicy(rules)), []
     for path in paths:
         recording = preset.recording(path)
